@@ -1,0 +1,127 @@
+package command
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+const (
+	pollEvery = 20 * time.Millisecond
+	// killTime bounds the wait for killed processes: one in a stalled read does not die until the read ends.
+	killTime = 2 * time.Second
+	// ticksPerSecond is the unit of CPU time in /proc, on every architecture that Go supports.
+	ticksPerSecond = 100
+)
+
+// Family is a program and all that it started. A process group is not enough: torchrun gives
+// each worker a session of its own, and a worker may outlive its parent.
+type Family struct {
+	// mark is an entry in the environment that every member inherits.
+	mark  string
+	root  int
+	since uint64
+
+	mu sync.Mutex
+	// known has the start time of each member met so far, by which a reused id is told apart.
+	known map[int]uint64
+}
+
+func newFamily() *Family {
+	return &Family{mark: "IOBOUND_FAMILY_" + rand.Text() + "=1", known: map[int]uint64{}}
+}
+
+func (f *Family) found(root int) {
+	f.root = root
+	if p, err := procfs.NewProc(root); err == nil {
+		if stat, err := p.Stat(); err == nil {
+			f.since = stat.Starttime
+		}
+	}
+}
+
+// members lists them, those that have ended and not been waited for included. Without /proc it is empty.
+func (f *Family) members() (members []procfs.ProcStat) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	all, _ := procfs.AllProcs()
+	var others []procfs.ProcStat
+	inside := map[int]bool{}
+	adopt := func(stat procfs.ProcStat) {
+		members, inside[stat.PID], f.known[stat.PID] = append(members, stat), true, stat.Starttime
+	}
+	for _, p := range all {
+		stat, err := p.Stat()
+		if err != nil || stat.Starttime < f.since {
+			continue
+		}
+		if start, met := f.known[p.PID]; met && start == stat.Starttime || stat.Session == f.root || f.marks(p) {
+			adopt(stat)
+		} else {
+			others = append(others, stat)
+		}
+	}
+	for before := 0; len(members) > before; {
+		before = len(members)
+		for _, stat := range others {
+			if inside[stat.PPID] && !inside[stat.PID] {
+				adopt(stat)
+			}
+		}
+	}
+	return members
+}
+
+func (f *Family) marks(p procfs.Proc) bool {
+	environment, _ := p.Environ()
+	return slices.Contains(environment, f.mark)
+}
+
+// PIDs are the ids of the members that are running.
+func (f *Family) PIDs() (pids []int) {
+	for _, stat := range f.members() {
+		if stat.State != "Z" {
+			pids = append(pids, stat.PID)
+		}
+	}
+	return pids
+}
+
+// CPUSeconds is the CPU time that the members have used, or zero where that is not known.
+func (f *Family) CPUSeconds() (seconds float64) {
+	for _, stat := range f.members() {
+		seconds += stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond
+	}
+	return seconds
+}
+
+// stop asks every member to end, and kills those that do not.
+func (f *Family) stop(ctx context.Context) {
+	asked := time.Now()
+	for alive := f.signal(syscall.SIGTERM); alive; alive = f.signal(0) {
+		if waited := time.Since(asked); waited > grace || ctx.Err() != nil && waited > interruptedGrace {
+			break
+		}
+		time.Sleep(pollEvery)
+	}
+	for killed := time.Now(); f.signal(syscall.SIGKILL) && time.Since(killed) < killTime; {
+		time.Sleep(pollEvery)
+	}
+}
+
+// signal reports whether there was anyone to send it to.
+func (f *Family) signal(s syscall.Signal) (alive bool) {
+	if f.since == 0 {
+		return syscall.Kill(-f.root, s) == nil
+	}
+	pids := f.PIDs()
+	for _, pid := range pids {
+		_ = syscall.Kill(pid, s) // it may have just ended
+	}
+	return len(pids) > 0
+}
