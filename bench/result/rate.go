@@ -11,6 +11,8 @@ const (
 	// loneTrialSpread is how far runs on a shared machine differ. It stands in for the
 	// interval that a single trial cannot have.
 	loneTrialSpread = 0.25
+	// alike is the ratio down to which two programs count as equally fast.
+	alike = 0.85
 )
 
 // Rate is a number of images a second, and what it rests on.
@@ -47,6 +49,29 @@ func Measured(trials []Trial) Rate {
 		r.Interval = [2]float64{r.ImagesPerSec / factor, r.ImagesPerSec * factor}
 	}
 	return r
+}
+
+// times scales a rate, and the range that a verdict must hold over.
+func (r Rate) times(factor float64) Rate {
+	r.ImagesPerSec, r.Interval = r.ImagesPerSec*factor, [2]float64{r.Interval[0] * factor, r.Interval[1] * factor}
+	return r
+}
+
+// below reports whether all of a rate's range is under all of another's.
+func (r Rate) below(other Rate) bool {
+	_, high := r.bounds()
+	low, _ := other.bounds()
+	return high < low
+}
+
+// clearlyBelow is for rates of different programs, which differ a little even where one limit holds both.
+func (r Rate) clearlyBelow(other Rate) bool {
+	return r.ImagesPerSec < alike*other.ImagesPerSec && r.below(other)
+}
+
+// near reports whether two programs' rates could have one cause.
+func (r Rate) near(other Rate) bool {
+	return min(r.ImagesPerSec, other.ImagesPerSec) >= alike*max(r.ImagesPerSec, other.ImagesPerSec)
 }
 
 // bounds is the range that a verdict must hold over.

@@ -23,7 +23,11 @@ type Result struct {
 	Settings Settings  `json:"settings"`
 	Storage  *Storage  `json:"storage,omitempty"`
 	Pipeline Pipeline  `json:"pipeline"`
+	Loader   *Loader   `json:"loader,omitempty"`
+	Transfer *Transfer `json:"transfer,omitempty"`
 	Demand   *Demand   `json:"demand,omitempty"`
+	Achieved *Achieved `json:"achieved,omitempty"`
+	Watch    *Watch    `json:"watch,omitempty"`
 	Verdict  *Verdict  `json:"verdict,omitempty"`
 	// Dumped names the images of a saved batch, in order.
 	Dumped   []string `json:"dumped,omitempty"`
@@ -136,7 +140,7 @@ type Failure struct {
 // Demand is what all the GPUs together would consume if data were free.
 type Demand struct {
 	Rate
-	// Source is "probe", "stated" or "reference".
+	// Source is "probe", "stated", "reference", or "log" or "command" for the user's own job.
 	Source string `json:"source"`
 	// LowerBound is set if the GPUs could take more than this.
 	LowerBound bool `json:"lower_bound"`
@@ -151,6 +155,22 @@ type Demand struct {
 	// ImageSize is the height and width that the network was run on.
 	ImageSize [2]int `json:"image_size,omitzero"`
 	Software  string `json:"software,omitempty"`
+	Compiled  bool   `json:"compiled,omitempty"`
+	// Devices are the GPUs that were probed, all at once. The demand's own trials are the first one's.
+	Devices []DeviceDemand `json:"devices,omitempty"`
+	// CPUsUsed is how many CPUs the probe's training processes kept busy, where that is known.
+	CPUsUsed float64 `json:"cpus_used,omitempty"`
+
+	Log
+	// Synthetic is set if the job ran without loading data.
+	Synthetic bool `json:"synthetic,omitempty"`
+}
+
+// DeviceDemand is one GPU's own rate.
+type DeviceDemand struct {
+	CUDAID int    `json:"cuda_id"`
+	GPU    string `json:"gpu"`
+	Rate
 }
 
 // Write writes the result as JSON.

@@ -1,18 +1,27 @@
 package result
 
-import "slices"
+import "fmt"
 
 // Verdict says what limits training. Package reports puts it into words.
 type Verdict struct {
-	// Bound is "gpu", "storage", "decode" or "unclear".
+	// Bound is "gpu", "loader", "storage", "decode", "transfer" or "unclear".
 	Bound string `json:"bound"`
-	// Unclear says why, if so: "overlap", "lower_bound", "go_engine" or "go_decoders".
+	// Unclear says why, if so: "overlap", "lower_bound", "go_engine", "go_decoders", "unlike_cache",
+	// "data_timer", "job_slower", "job_faster" or "cpu_only".
 	Unclear string `json:"unclear,omitempty"`
-	// SlowestStage is the machine's, "storage" or "decode", whether or not it is slow enough to matter.
+	// SlowestStage is the machine's, "storage", "decode" or "transfer", whether or not it is slow enough to matter.
 	SlowestStage string `json:"slowest_stage"`
-	// SupplyImagesPerSec is what the machine can deliver with Workers, which use all its CPUs.
+	// SupplyImagesPerSec is what the machine can deliver with Workers, which use all its CPUs, unless SupplyFrom is set.
 	SupplyImagesPerSec float64 `json:"supply_images_per_sec"`
 	Workers            int     `json:"workers"`
+	// SupplyFrom is "loader" if supply is the loader's rate, or "job" if it is that of a job
+	// that waits for data. MachineImagesPerSec is then what the machine can deliver.
+	SupplyFrom          string  `json:"supply_from,omitempty"`
+	MachineImagesPerSec float64 `json:"machine_images_per_sec,omitempty"`
+	// LostToTrainerShare is the share of the loader's rate that goes with the CPU time that training takes.
+	LostToTrainerShare float64 `json:"lost_to_trainer_share,omitempty"`
+	// RunningAt is the stage, or "loader", whose rate the job's own matches.
+	RunningAt string `json:"running_at,omitempty"`
 
 	PredictedImagesPerSec float64 `json:"predicted_images_per_sec"`
 	GPUWaitShare          float64 `json:"gpu_wait_share"`
@@ -29,8 +38,8 @@ const (
 	imageNetImages = 1_281_167
 	// goDecoderHandicap allows for a framework's PNG or WebP decoder being this much faster than Go's.
 	goDecoderHandicap = 4
-	// Workers that lose this share of their time to reads are held up by storage, whatever its own trials showed.
-	mostlyStarved = 0.4
+	// A loader that outruns slow storage by this factor was not reading from it.
+	cachedFactor = 1.5
 )
 
 // Judge compares supply with demand. It returns nil for a result without demand.
@@ -38,76 +47,78 @@ func Judge(r *Result) *Verdict {
 	if r.Demand == nil {
 		return nil
 	}
-	full := r.onAllCPUs()
-	v := &Verdict{SlowestStage: r.slowestStage(full), Workers: full.Workers, EpochImages: r.Dataset.Images, Assumed: r.assumed()}
-	// The pipeline's rate includes reading, so storage can only lower it by being erratic.
-	supply := full.Rate
-	if storage := r.Storage.Rate(); storage != nil && storage.ImagesPerSec < supply.ImagesPerSec {
-		supply = *storage
+	m := r.machine()
+	s := r.supply(m)
+	v := &Verdict{
+		SlowestStage: m.slowest, Workers: m.full.Workers, SupplyImagesPerSec: s.ImagesPerSec, SupplyFrom: s.from,
+		LostToTrainerShare: s.lostToTrainer, EpochImages: r.Dataset.Images, Assumed: r.assumed(s),
 	}
-	low, high := supply.bounds()
-	demandLow, demandHigh := r.Demand.bounds()
-	switch {
-	case low > demandHigh && r.Demand.LowerBound:
-		v.Bound, v.Unclear = "unclear", "lower_bound"
-	case low > demandHigh:
-		v.Bound = "gpu"
-	case high >= demandLow:
-		v.Bound, v.Unclear = "unclear", "overlap"
-	case v.SlowestStage == "decode" && r.Pipeline.Engine == "go":
-		v.Bound, v.Unclear = "unclear", "go_engine"
-	case v.SlowestStage == "decode" && high/(1-full.GoDecoderShare*(1-1.0/goDecoderHandicap)) >= demandLow:
-		v.Bound, v.Unclear = "unclear", "go_decoders"
-	default:
-		v.Bound = v.SlowestStage
+	if s.from != "" {
+		v.MachineImagesPerSec = m.ImagesPerSec
+	}
+	v.Bound, v.Unclear = r.compare(s, m)
+	if r.Achieved != nil {
+		v.RunningAt = r.runningAt(s, m)
+		if why := r.contradiction(v, s, m); why != "" {
+			v.Bound, v.Unclear = "unclear", why
+		}
+	}
+	if r.Watch != nil && r.Watch.CPUOnly {
+		v.Bound, v.Unclear = "unclear", "cpu_only"
 	}
 
 	if r.Dataset.Generated {
 		v.EpochImages = imageNetImages
 	}
-	v.SupplyImagesPerSec = supply.ImagesPerSec
-	v.PredictedImagesPerSec = min(supply.ImagesPerSec, r.Demand.ImagesPerSec)
+	v.PredictedImagesPerSec = r.trainingRate(s)
 	v.GPUWaitShare = 1 - v.PredictedImagesPerSec/r.Demand.ImagesPerSec
 	v.EpochSeconds = float64(v.EpochImages) / v.PredictedImagesPerSec
-	v.CoresNeeded = r.Demand.ImagesPerSec * full.CPUMillisPerImage / 1000
+	v.CoresNeeded = r.Demand.ImagesPerSec * m.full.CPUMillisPerImage / 1000
 	return v
 }
 
-// onAllCPUs is the point that shows what the machine can do: the one asked for if that uses
-// every CPU, or else the one with a worker a CPU.
-func (r *Result) onAllCPUs() Point {
-	i := slices.IndexFunc(r.Pipeline.Sweep, func(p Point) bool { return p.Workers == r.Host.CPUs })
-	if r.Pipeline.Workers >= r.Host.CPUs || i < 0 {
-		return r.Pipeline.Point
+// compare gives the bound, and the reason if that is "unclear".
+func (r *Result) compare(s supply, m machine) (bound, why string) {
+	demand := r.Demand.Rate
+	cleared := demand.below(s.Rate)
+	// A job's rate and the demand derived from it rise and fall together, so their ranges say nothing.
+	short := s.below(demand) || s.from == "job" && r.Demand.Origin != ""
+	withFasterDecoders := m.times(1 / (1 - m.full.GoDecoderShare*(1-1.0/goDecoderHandicap)))
+	switch {
+	case s.from == "loader" && m.slowest == "storage" && m.times(cachedFactor).below(s.Rate) && m.below(demand):
+		return "unclear", "unlike_cache"
+	case cleared && r.Demand.LowerBound:
+		return "unclear", "lower_bound"
+	case cleared:
+		return "gpu", ""
+	case !short:
+		return "unclear", "overlap"
+	case s.from != "" && (s.clearlyBelow(m.Rate) || demand.below(m.Rate)):
+		return "loader", ""
+	case m.slowest == "decode" && r.Pipeline.Engine == "go":
+		return "unclear", "go_engine"
+	case m.slowest == "decode" && s.from == "" && !withFasterDecoders.below(demand):
+		return "unclear", "go_decoders"
 	}
-	return r.Pipeline.Sweep[i]
+	return m.slowest, ""
 }
 
-// CPUShare is the share that the pipeline used of the CPUs that its workers could have.
-func (p Point) CPUShare(cpus int) float64 {
-	return p.ImagesPerSec * p.CPUMillisPerImage / 1000 / float64(min(p.Workers, cpus))
-}
-
-// slowestStage holds storage against what the CPUs could decode if reads never kept them waiting.
-func (r *Result) slowestStage(full Point) string {
-	// Either clock alone can mislead: other processes take CPU time, and spare workers wait anyway.
-	lostToReads := min(full.StarvedShare, max(0, 1-full.CPUShare(r.Host.CPUs)))
-	if storage := r.Storage.Rate(); storage != nil && (storage.ImagesPerSec*(1-lostToReads) < full.ImagesPerSec || lostToReads > mostlyStarved) {
-		return "storage"
+func (r *Result) assumed(s supply) []string {
+	assumed, d := []string{}, r.Demand
+	if d.NetworkDefaulted {
+		assumed = append(assumed, "network: "+d.Network)
 	}
-	return "decode"
-}
-
-func (r *Result) assumed() []string {
-	assumed := []string{}
-	if r.Demand.NetworkDefaulted {
-		assumed = append(assumed, "network: "+r.Demand.Network)
+	if d.Source == "reference" {
+		assumed = append(assumed, "gpu: reference "+d.GPU)
 	}
-	if r.Demand.Source == "reference" {
-		assumed = append(assumed, "gpu: reference "+r.Demand.GPU)
-	}
-	if r.Demand.GPUs > 1 {
+	switch {
+	case d.GPUs > 1 && len(d.Devices) == d.GPUs:
+		assumed = append(assumed, "scaling: the GPUs lose no time exchanging gradients")
+	case d.GPUs > 1:
 		assumed = append(assumed, "scaling: every GPU is as fast as one alone")
+	}
+	if s.from == "loader" && r.Loader.Source == "torch" {
+		assumed = append(assumed, fmt.Sprintf("loader: a stock DataLoader with num_workers=%d", r.Loader.Workers))
 	}
 	if r.Dataset.Generated {
 		assumed = append(assumed, "data: generated images like ImageNet's")

@@ -1,0 +1,66 @@
+package result
+
+// Loader is what a framework's loader delivers with no training step behind it.
+type Loader struct {
+	Rate
+	// Source is "torch" for a stock DataLoader that stands in for the user's, or "command" or "log" for their own.
+	Source string `json:"source"`
+	Log
+
+	// Workers are over all Processes, of which there is one a GPU.
+	Workers   int    `json:"workers,omitempty"`
+	Processes int    `json:"processes,omitempty"`
+	BatchSize int    `json:"batch_size,omitempty"`
+	Pinned    bool   `json:"pinned,omitempty"`
+	Software  string `json:"software,omitempty"`
+	// ImagesRead includes the warm-up.
+	ImagesRead int `json:"images_read,omitempty"`
+	// CPUsUsed is how many CPUs its processes kept busy, where that is known.
+	CPUsUsed float64 `json:"cpus_used,omitempty"`
+}
+
+// Log says where a rate was read.
+type Log struct {
+	// Origin is the file, or the command that was run.
+	Origin string `json:"origin,omitempty"`
+	// Shape names the program whose kind of lines it had.
+	Shape string `json:"log_shape,omitempty"`
+}
+
+// Achieved is the rate at which the user's own job trained, waits included.
+type Achieved struct {
+	Rate
+	Log
+	// DataWaitShare is the share of its time that the job's own timer puts down to data, if it has one.
+	DataWaitShare *float64 `json:"data_wait_share,omitempty"`
+}
+
+// Transfer is the copy of batches from pinned memory to all the GPUs at once.
+type Transfer struct {
+	Rate
+	PinnedBytesPerSec   float64 `json:"pinned_bytes_per_sec"`
+	PageableBytesPerSec float64 `json:"pageable_bytes_per_sec"`
+	ImageBytes          int     `json:"image_bytes"`
+	GPUs                int     `json:"gpus"`
+}
+
+// Watch is what the GPUs did while a job ran.
+type Watch struct {
+	Seconds float64  `json:"seconds"`
+	GPUs    []GPUUse `json:"gpus"`
+	// CPUOnly is set if the job computed on this machine and touched none of its GPUs.
+	CPUOnly bool `json:"cpu_only,omitempty"`
+}
+
+// GPUUse is one GPU's part of a Watch. A reading that the driver does not give is nil.
+type GPUUse struct {
+	CUDAID *int   `json:"cuda_id,omitempty"`
+	UUID   string `json:"uuid"`
+	// Asked is set if the job was meant to use it.
+	Asked bool `json:"asked"`
+	// State is "working", "idle" (it holds memory and does not compute), "no_memory" or "unknown".
+	State string `json:"state"`
+	// BusyShare is the share of the time that a kernel ran.
+	BusyShare       *float64 `json:"busy_share,omitempty"`
+	PeakMemoryBytes *int64   `json:"peak_memory_bytes,omitempty"`
+}

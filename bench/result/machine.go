@@ -1,0 +1,52 @@
+package result
+
+import "slices"
+
+// Workers that lose this share of their time to reads are held up by storage, whatever its own trials showed.
+const mostlyStarved = 0.4
+
+// machine is what the hardware can deliver, whatever loader runs on it.
+type machine struct {
+	Rate
+	slowest string
+	// full is the pipeline on all CPUs.
+	full Point
+}
+
+func (r *Result) machine() machine {
+	full := r.onAllCPUs()
+	m := machine{Rate: full.Rate, slowest: r.slowerOfStorageAndDecode(full), full: full}
+	// The pipeline's rate includes reading, so storage can only lower it by being erratic.
+	if storage := r.Storage.Rate(); storage != nil && storage.ImagesPerSec < m.ImagesPerSec {
+		m.Rate = *storage
+	}
+	if r.Transfer != nil && r.Transfer.ImagesPerSec < m.ImagesPerSec {
+		m.Rate, m.slowest = r.Transfer.Rate, "transfer"
+	}
+	return m
+}
+
+// onAllCPUs is the point that shows what the machine can do: the one asked for if that uses
+// every CPU, or else the one with a worker a CPU.
+func (r *Result) onAllCPUs() Point {
+	i := slices.IndexFunc(r.Pipeline.Sweep, func(p Point) bool { return p.Workers == r.Host.CPUs })
+	if r.Pipeline.Workers >= r.Host.CPUs || i < 0 {
+		return r.Pipeline.Point
+	}
+	return r.Pipeline.Sweep[i]
+}
+
+// CPUShare is the share that the pipeline used of the CPUs that its workers could have.
+func (p Point) CPUShare(cpus int) float64 {
+	return p.ImagesPerSec * p.CPUMillisPerImage / 1000 / float64(min(p.Workers, cpus))
+}
+
+// slowerOfStorageAndDecode holds storage against what the CPUs could decode if reads never kept them waiting.
+func (r *Result) slowerOfStorageAndDecode(full Point) string {
+	// Either clock alone can mislead: other processes take CPU time, and spare workers wait anyway.
+	lostToReads := min(full.StarvedShare, max(0, 1-full.CPUShare(r.Host.CPUs)))
+	if storage := r.Storage.Rate(); storage != nil && (storage.ImagesPerSec*(1-lostToReads) < full.ImagesPerSec || lostToReads > mostlyStarved) {
+		return "storage"
+	}
+	return "decode"
+}

@@ -1,0 +1,53 @@
+package result
+
+// noticeableWait is the share of a job's time from which it counts as waiting for data.
+const noticeableWait = 0.1
+
+// supply is what reaches the GPUs.
+type supply struct {
+	Rate
+	// from is "loader", "job", or empty for the machine.
+	from string
+	// lostToTrainer is the share of a loader's rate that it loses beside training.
+	lostToTrainer float64
+}
+
+// supply takes the best evidence there is: the user's loader, then their job while it waits
+// for data, then a stock DataLoader, then the machine.
+func (r *Result) supply(m machine) supply {
+	l, job := r.Loader, r.Achieved
+	stock := l != nil && l.Source == "torch"
+	switch {
+	case (l == nil || stock) && job.waits():
+		return supply{Rate: job.Rate, from: "job"}
+	case l == nil, stock && job != nil && l.clearlyBelow(job.Rate):
+		// A stand-in that the job outruns says nothing about the job's loader.
+		return supply{Rate: m.Rate}
+	}
+	lost := r.lostToTrainer()
+	s := supply{Rate: l.times(1 - lost), from: "loader", lostToTrainer: lost}
+	if r.Transfer != nil && r.Transfer.ImagesPerSec < s.ImagesPerSec {
+		return supply{Rate: m.Rate}
+	}
+	return s
+}
+
+func (a *Achieved) waits() bool {
+	return a != nil && a.DataWaitShare != nil && *a.DataWaitShare > noticeableWait
+}
+
+// lostToTrainer shares the CPUs between the loader and the training processes.
+func (r *Result) lostToTrainer() float64 {
+	return 0
+}
+
+// trainingRate is the rate of training behind a supply.
+func (r *Result) trainingRate(s supply) float64 {
+	fed := r.Demand.ImagesPerSec
+	// A job's own rate includes its copies. The probe's does not, and a usual loop copies on the
+	// stream that it computes on, so the two take turns.
+	if r.Transfer != nil && r.Demand.Source == "probe" {
+		fed = 1 / (1/fed + 1/r.Transfer.ImagesPerSec)
+	}
+	return min(s.ImagesPerSec, fed)
+}
