@@ -37,7 +37,7 @@ test-variants: $(TORCH_PYTHON)
 	$(GO) test -tags noasm,staticjpeg ./decode/... ./internal/libjpeg
 	$(GO) test -race ./bench/... ./loader/...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) vet ./...
-	IOBOUND_TEST_PYTHON=$(TORCH_PYTHON) $(GO) test -count=1 -run PyTorch ./cmd/iobound ./internal/demand
+	IOBOUND_TEST_PYTHON=$(TORCH_PYTHON) $(GO) test -count=1 -run PyTorch ./cmd/iobound ./internal/demand ./internal/dataloader
 
 FUZZ_TIME ?= 30s
 fuzz:

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"time"
 
@@ -46,6 +47,9 @@ type Config struct {
 	// Demand gives the GPUs' rate for images of a size, and any warnings about it. With it a
 	// run also measures storage and sweeps the workers, and ends in a verdict.
 	Demand func(ctx context.Context, height, width int) (*result.Demand, []string, error)
+	// Loader times another program on the run's settings, after the pipeline. spans are the
+	// endless ranges of units that it should read, in order. It may return nil for no rate.
+	Loader func(ctx context.Context, sofar *result.Result, spans iter.Seq2[int, int]) (*result.Loader, error)
 	// Generated marks the data set as a stand-in for the user's.
 	Generated bool
 	// Dump gets the first batch as a NumPy .npy file.

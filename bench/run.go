@@ -112,6 +112,9 @@ func (r *runner) measureAll(ctx context.Context, out *result.Result) error {
 	for _, s := range stages {
 		r.plannedTrials += s.trials
 	}
+	if r.config.Loader != nil {
+		r.plannedTrials += r.config.Trials
+	}
 	asked := slices.Max(r.config.Workers)
 	var sweep []result.Point
 	for _, s := range stages {
@@ -133,7 +136,9 @@ func (r *runner) measureAll(ctx context.Context, out *result.Result) error {
 		}
 	}
 	slices.Reverse(sweep)
-	out.Pipeline.Sweep = sweep
+	if out.Pipeline.Sweep = sweep; r.config.Loader != nil {
+		return r.measureLoader(ctx, out)
+	}
 	return nil
 }
 

@@ -40,11 +40,12 @@ def main() -> None:
     for network in a.networks:
         for size in NETWORKS[network]:
             command = [a.iobound, "run", "--json", f"--network={network}", f"--image-shape=3,{size},{size}", "--gpus=0"]
-            command += ["--workers=1,2", "--trials=1", "--duration=1ms", f"--out={a.out}"]
+            command += ["--workers=1,2", "--trials=1", "--duration=1ms", "--loader=none", f"--out={a.out}"]
             demand = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)["demand"]
             if demand["source"] != "probe" or demand["lower_bound"]:
                 sys.exit("this needs PyTorch and an idle GPU")
-            del demand["trials"]
+            for key in ("trials", "devices", "cpus_used"):
+                demand.pop(key, None)
             demand["images_per_sec"] = round(demand["images_per_sec"], 1)
             demand["interval"] = [round(end, 1) for end in demand["interval"]]
             entries.append(json.dumps(demand))

@@ -69,6 +69,7 @@ func (s *Sample) Name() string {
 type format interface {
 	units() int
 	cursor() (cursor, error)
+	extents(first, end int) []Extent
 	contents(ctx context.Context) (Contents, error)
 	close() error
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/iobound/iobound/internal/human"
 )
 
-// offScale is how far beyond the other rates cached storage may reach before its bar is cut.
+// offScale is how far beyond the other rates cached storage or the copy may reach before its bar is cut.
 const offScale = 1.6
 
 func newChart(title string) *plot.Plot {
@@ -62,10 +62,10 @@ func stageChart(r *result.Result) *plot.Plot {
 	if r.Demand == nil {
 		p.Title.Text = "Supply"
 	}
-	bars := rateBars{rates: stageRates(r)}
+	bars := rateBars{rates: append(stageRates(r), achievedRate(r)...)}
 	var ticks []plot.Tick
 	for i, stage := range bars.rates {
-		if stage.name != "storage" {
+		if stage.name != "storage" && stage.name != "transfer" {
 			bars.limit = max(bars.limit, offScale*reach(stage.rate))
 		}
 		ticks = append(ticks, plot.Tick{Value: float64(-i), Label: stage.name + "\n" + stage.caption})
@@ -87,9 +87,12 @@ type rateBars struct {
 }
 
 func (b rateBars) Plot(c draw.Canvas, p *plot.Plot) {
-	const halfHeight, tip = 15, 4
+	const tip = 4
 	x, y := p.Transforms(&c)
-	colours := map[string]color.Color{"storage": storageColour, "pipeline": supplyColour, "demand": demandColour}
+	halfHeight := min(15, 0.38*(y(1)-y(0)))
+	colours := map[string]color.Color{
+		"storage": storageColour, "pipeline": supplyColour, "loader": loaderColour, "transfer": storageColour, "demand": demandColour, "achieved": achievedColour,
+	}
 	whisker := draw.LineStyle{Color: inkColour, Width: 1}
 	label := textStyle(11, inkColour)
 	label.YAlign = draw.YCenter

@@ -31,21 +31,84 @@ func stageRates(r *result.Result) (rates []stageRate) {
 				fmt.Sprintf("%s, engine %s, %s CPU ms an image", human.Count(p.Workers, "worker"), r.Pipeline.Engine, human.Number(p.CPUMillisPerImage))})
 		}
 	}
-	if r.Demand != nil {
-		rates = append(rates, stageRate{"demand", r.Demand.Rate, r.Demand.Basis, demandDetail(r.Demand)})
+	if l := r.Loader; l != nil {
+		caption := "your own"
+		if l.Source == "torch" {
+			caption = "stock, " + human.Count(l.Workers, "worker")
+		}
+		rates = append(rates, stageRate{"loader", l.Rate, caption, loaderDetail(l)})
+	}
+	if t := r.Transfer; t != nil {
+		rates = append(rates, stageRate{"transfer", t.Rate, "pinned", fmt.Sprintf("copy to %s, %s/s pinned, %s/s pageable",
+			human.Count(t.GPUs, "GPU"), human.Bytes(int64(t.PinnedBytesPerSec)), human.Bytes(int64(t.PageableBytesPerSec)))})
+	}
+	if d := r.Demand; d != nil {
+		caption := d.Basis
+		if d.LowerBound {
+			caption = "lower bound"
+		}
+		rates = append(rates, stageRate{"demand", d.Rate, caption, demandDetail(d)})
 	}
 	return rates
 }
 
+// achievedRate goes beside the prediction. It is there if the user's job was read.
+func achievedRate(r *result.Result) []stageRate {
+	a := r.Achieved
+	if a == nil {
+		return nil
+	}
+	detail := "your job, from " + logName(a.Log)
+	if a.DataWaitShare != nil {
+		detail += fmt.Sprintf(", whose timer says %s waiting", human.Percent(*a.DataWaitShare))
+	}
+	if r.Verdict != nil && r.Verdict.RunningAt != "" {
+		detail += "; it is running at " + speedOf(r)
+	}
+	return []stageRate{{"achieved", a.Rate, "your job", detail}}
+}
+
+func logName(l result.Log) string {
+	const most = 60
+	origin := []rune(l.Origin)
+	if len(origin) > most {
+		origin = append(origin[:most], []rune("...")...)
+	}
+	return fmt.Sprintf("%s (%s)", string(origin), l.Shape)
+}
+
+func loaderDetail(l *result.Loader) string {
+	if l.Source != "torch" {
+		return loaderName(l) + ", from " + logName(l.Log)
+	}
+	detail := fmt.Sprintf("%s, batch %d, %s", loaderName(l), l.BatchSize, l.Software)
+	if l.Processes > 1 {
+		detail += fmt.Sprintf(", over %d processes", l.Processes)
+	}
+	return detail
+}
+
 func demandDetail(d *result.Demand) string {
-	if d.Source == "stated" {
+	switch {
+	case d.Source == "stated":
 		return "--gpu-rate"
+	case d.Synthetic:
+		return "your job on synthetic data, from " + logName(d.Log)
+	case d.Origin != "" && d.LowerBound:
+		return "a lower bound, as your job's rate includes any waiting for data"
+	case d.Origin != "":
+		return "your job's steps without their data time, an estimate"
 	}
 	precision, gpu := d.Precision, d.GPU
 	if precision != "float32" {
 		precision = "mixed precision (" + precision + ")"
 	}
-	if d.GPUs > 1 {
+	if d.Compiled {
+		precision += ", compiled"
+	}
+	if len(d.Devices) > 1 {
+		gpu = fmt.Sprintf("%d of %s", d.GPUs, gpu)
+	} else if d.GPUs > 1 {
 		gpu = fmt.Sprintf("%d times one %s", d.GPUs, gpu)
 	}
 	if d.Source == "reference" && d.Basis != "reference" {
@@ -67,7 +130,35 @@ func prediction(r *result.Result) string {
 	if r.Dataset.Generated {
 		epoch = "an ImageNet epoch"
 	}
-	return fmt.Sprintf("behind this pipeline the GPU waits %s of the time, %s %s", human.Percent(v.GPUWaitShare), human.Seconds(v.EpochSeconds), epoch)
+	epoch = human.Seconds(v.EpochSeconds) + " " + epoch
+	behind, waits := "behind this pipeline", human.Percent(v.GPUWaitShare)+" of the time"
+	switch v.SupplyFrom {
+	case "job":
+		behind = "as in your job,"
+	case "loader":
+		behind = "behind this loader"
+	}
+	switch {
+	case r.Demand.LowerBound && v.GPUWaitShare == 0:
+		return "or more, as demand is a lower bound; at most " + epoch
+	case r.Demand.LowerBound:
+		waits = "at least " + waits
+	case v.GPUWaitShare > 0 && v.PredictedImagesPerSec < v.SupplyImagesPerSec:
+		waits = "only for the copy, " + waits
+	}
+	text := fmt.Sprintf("%s the GPU waits %s, %s", behind, waits, epoch)
+	if v.LostToTrainerShare > 0 && v.PredictedImagesPerSec == v.SupplyImagesPerSec {
+		text += fmt.Sprintf("; training's own CPU time costs the loader %s", human.Percent(v.LostToTrainerShare))
+	}
+	return text
+}
+
+func deviceLine(devices []result.DeviceDemand) string {
+	rates := make([]string, len(devices))
+	for i, d := range devices {
+		rates[i] = fmt.Sprintf("%d: %s", d.CUDAID, human.Number(d.ImagesPerSec))
+	}
+	return strings.Join(rates, "   ") + " img/s"
 }
 
 func dataLine(d result.Dataset) string {

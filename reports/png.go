@@ -31,12 +31,14 @@ const (
 
 // Okabe and Ito's colours, which people with any common colour blindness can tell apart.
 var (
-	supplyColour  = color.RGBA{0x00, 0x72, 0xb2, 0xff}
-	storageColour = color.RGBA{0x56, 0xb4, 0xe9, 0xff}
-	demandColour  = color.RGBA{0xd5, 0x5e, 0x00, 0xff}
-	inkColour     = color.Gray{0x1a}
-	noteColour    = color.Gray{0x55}
-	gridColour    = color.Gray{0xe4}
+	supplyColour   = color.RGBA{0x00, 0x72, 0xb2, 0xff}
+	storageColour  = color.RGBA{0x56, 0xb4, 0xe9, 0xff}
+	demandColour   = color.RGBA{0xd5, 0x5e, 0x00, 0xff}
+	loaderColour   = color.RGBA{0x00, 0x9e, 0x73, 0xff}
+	achievedColour = color.RGBA{0xcc, 0x79, 0xa7, 0xff}
+	inkColour      = color.Gray{0x1a}
+	noteColour     = color.Gray{0x55}
+	gridColour     = color.Gray{0xe4}
 )
 
 // PNG draws supply against demand and the rate by worker count, with the verdict as the title.
@@ -72,6 +74,12 @@ func pictureNotes(r *result.Result) (notes []string) {
 		notes = append(notes,
 			fmt.Sprintf("Training (derived): %s img/s, %s.", human.Number(r.Verdict.PredictedImagesPerSec), prediction(r)),
 			fmt.Sprintf("Demand (%s): %s.", r.Demand.Basis, demandDetail(r.Demand)))
+	}
+	if r.Loader != nil {
+		notes = append(notes, "Loader: "+loaderDetail(r.Loader)+".")
+	}
+	for _, job := range achievedRate(r) {
+		notes = append(notes, "Achieved: "+job.detail+".")
 	}
 	notes = append(notes,
 		fmt.Sprintf("Data: %s. Recipe: %s.", dataLine(r.Dataset), recipeLine(r.Settings)),

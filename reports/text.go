@@ -23,13 +23,20 @@ func Text(w io.Writer, r *result.Result) error {
 
 	line("%s", headline(r))
 	line("")
-	for _, stage := range stageRates(r) {
-		line(rateRow, stage.name, human.Number(stage.rate.ImagesPerSec), margin(stage.rate), stage.rate.Basis, stage.detail)
+	rates := func(stages []stageRate) {
+		for _, stage := range stages {
+			line(rateRow, stage.name, human.Number(stage.rate.ImagesPerSec), margin(stage.rate), stage.rate.Basis, stage.detail)
+		}
 	}
+	rates(stageRates(r))
 	if r.Verdict != nil {
 		line(rateRow, "training", human.Number(r.Verdict.PredictedImagesPerSec), "", "derived", prediction(r))
 	}
+	rates(achievedRate(r))
 	line("")
+	if r.Demand != nil && len(r.Demand.Devices) > 1 {
+		line(factRow, "GPUs", deviceLine(r.Demand.Devices))
+	}
 	if len(r.Pipeline.Sweep) > 1 {
 		line(factRow, "workers", sweepLine(r.Pipeline.Sweep))
 	}

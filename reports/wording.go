@@ -2,8 +2,8 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/iobound/iobound/bench/result"
@@ -13,7 +13,11 @@ import (
 // headline is the verdict in one sentence, opening with whatever was guessed.
 func headline(r *result.Result) string {
 	if r.Verdict == nil {
-		return fmt.Sprintf("The pipeline alone delivers %s img/s with %s.", human.Number(r.Pipeline.ImagesPerSec), human.Count(r.Pipeline.Workers, "worker"))
+		sentence := fmt.Sprintf("The pipeline alone delivers %s img/s with %s", human.Number(r.Pipeline.ImagesPerSec), human.Count(r.Pipeline.Workers, "worker"))
+		if r.Loader != nil {
+			sentence += fmt.Sprintf(", and %s delivers %s", loaderName(r.Loader), human.Number(r.Loader.ImagesPerSec))
+		}
+		return sentence + "."
 	}
 	sentence := condition(r) + finding(r) + "."
 	return strings.ToUpper(sentence[:1]) + sentence[1:]
@@ -39,6 +43,9 @@ func condition(r *result.Result) string {
 	if r.Dataset.Generated {
 		job += " with images like ImageNet's"
 	}
+	if standsIn(r) {
+		job += " behind " + loaderName(r.Loader)
+	}
 	if job == "" {
 		return ""
 	}
@@ -52,84 +59,143 @@ func networkName(name string) string {
 	return name
 }
 
-func finding(r *result.Result) string {
-	v, gpu := r.Verdict, "the GPU"
-	if r.Demand.GPUs > 1 {
-		gpu = fmt.Sprintf("the %d GPUs", r.Demand.GPUs)
+// loaderName never calls a stand-in the user's own.
+func loaderName(l *result.Loader) string {
+	if l.Source == "torch" {
+		return "a stock DataLoader with " + human.Count(l.Workers, "worker")
 	}
-	supply, demand := human.Number(v.SupplyImagesPerSec)+" img/s", human.Number(r.Demand.ImagesPerSec)
+	return "your loader"
+}
+
+func standsIn(r *result.Result) bool {
+	return r.Verdict.SupplyFrom == "loader" && r.Loader.Source == "torch"
+}
+
+// terms are the words and figures that findings are made of.
+type terms struct {
+	gpu, demand, machine string
+	// supply has its unit, and delivers is a clause that says where it comes from.
+	supply, delivers string
+	achieved         string
+}
+
+func termsOf(r *result.Result) terms {
+	v := r.Verdict
+	t := terms{gpu: "the GPU", demand: human.Number(r.Demand.ImagesPerSec), supply: human.Number(v.SupplyImagesPerSec) + " img/s"}
+	if r.Demand.GPUs > 1 {
+		t.gpu = fmt.Sprintf("the %d GPUs", r.Demand.GPUs)
+	}
+	if r.Achieved != nil {
+		t.achieved = human.Number(r.Achieved.ImagesPerSec) + " img/s"
+	}
+	t.machine = human.Number(machineRate(v))
 	switch {
+	case standsIn(r):
+		t.delivers = "that loader delivers " + t.supply
+	case v.SupplyFrom == "loader":
+		t.delivers = "your loader delivers " + t.supply
+	case v.SupplyFrom == "job":
+		t.delivers = "your job gets " + t.supply
+	default:
+		t.delivers = "this machine can deliver " + t.supply
+	}
+	return t
+}
+
+func machineRate(v *result.Verdict) float64 {
+	return cmp.Or(v.MachineImagesPerSec, v.SupplyImagesPerSec)
+}
+
+func finding(r *result.Result) string {
+	v, t := r.Verdict, termsOf(r)
+	wants := fmt.Sprintf("%s could take %s", t.gpu, t.demand)
+	if r.Demand.LowerBound {
+		wants += " or more"
+	}
+	switch {
+	case v.RunningAt != "" && r.Demand.LowerBound && r.Demand.Origin != "" && v.Unclear != "cpu_only":
+		return fmt.Sprintf("training is running at %s: your job does %s, and %s", speedOf(r), t.achieved, t.delivers)
+	case v.Bound == "unclear":
+		return "the verdict is unclear: " + doubt(r, t)
+	case v.Bound == "gpu" && v.SupplyFrom != "":
+		return fmt.Sprintf("training is GPU-bound: %s and %s can take %s", t.delivers, t.gpu, t.demand)
+	case v.Bound == "gpu" && r.Achieved != nil:
+		return fmt.Sprintf("training is GPU-bound: your job does %s, %s can take %s, and %s", t.achieved, t.gpu, t.demand, t.delivers)
 	case v.Bound == "gpu" && tooFewWorkers(r):
 		return fmt.Sprintf("this machine can keep %s busy, but not with %s: with %d it can deliver %s against a demand of %s",
-			gpu, human.Count(r.Pipeline.Workers, "worker"), v.Workers, supply, demand)
+			t.gpu, human.Count(r.Pipeline.Workers, "worker"), v.Workers, t.supply, t.demand)
 	case v.Bound == "gpu":
-		return fmt.Sprintf("training is GPU-bound as long as your loader keeps up: this machine can deliver %s and %s can take %s", supply, gpu, demand)
-	case v.Bound == "storage":
-		return fmt.Sprintf("training is storage-bound: reading holds this machine to %s and %s could take %s", supply, gpu, demand)
+		return fmt.Sprintf("training is GPU-bound as long as your loader keeps up: %s and %s can take %s", t.delivers, t.gpu, t.demand)
+	case v.Bound == "loader":
+		return fmt.Sprintf("training is loader-bound: %s and %s; %s", t.delivers, wants, nextLimit(r, t))
+	case v.SupplyFrom != "":
+		return fmt.Sprintf("training is %s-bound: %s, %s holds iobound's own pipeline to %s, and %s", v.Bound, t.delivers, stageName(v.Bound), t.machine, wants)
 	case v.Bound == "decode":
-		return fmt.Sprintf("training is decode-bound: %s can deliver %s and %s could take %s", human.Count(r.Host.CPUs, "CPU"), supply, gpu, demand)
-	case v.Unclear == "overlap":
-		return fmt.Sprintf("the verdict is unclear: a supply of %s and a demand of %s are too close to tell apart", supply, demand)
-	case v.Unclear == "lower_bound":
-		return fmt.Sprintf("the verdict is unclear: this machine can deliver %s, but the demand of %s is only a lower bound", supply, demand)
+		return fmt.Sprintf("training is decode-bound: %s can deliver %s and %s", human.Count(r.Host.CPUs, "CPU"), t.supply, wants)
 	}
-	return fmt.Sprintf("the verdict is unclear: %s is below the demand of %s, but Go's slow decoders understate this machine", supply, demand)
+	return fmt.Sprintf("training is %s-bound: %s holds this machine to %s and %s", v.Bound, stageName(v.Bound), t.supply, wants)
+}
+
+func stageName(stage string) string {
+	return map[string]string{"storage": "reading", "decode": "decoding", "transfer": "the copy to the GPU"}[stage]
+}
+
+func speedOf(r *result.Result) string {
+	switch stage := r.Verdict.RunningAt; {
+	case stage == "loader" && standsIn(r):
+		return "that loader's speed"
+	case stage == "loader":
+		return "your loader's speed"
+	case stage == "storage":
+		return "the storage's speed"
+	default:
+		return "the speed of " + stageName(stage)
+	}
+}
+
+func nextLimit(r *result.Result, t terms) string {
+	switch v := r.Verdict; {
+	case machineRate(v) > r.Demand.ImagesPerSec && r.Dataset.Generated:
+		return fmt.Sprintf("the CPUs could deliver %s, so the next limit is %s", t.machine, t.gpu)
+	case machineRate(v) > r.Demand.ImagesPerSec:
+		return fmt.Sprintf("the storage and the CPUs could deliver %s, so the next limit is %s", t.machine, t.gpu)
+	case v.SlowestStage == "decode" && r.Pipeline.Engine == "go":
+		return fmt.Sprintf("the next limit is not known, as engine go's %s understates this machine", t.machine)
+	default:
+		return fmt.Sprintf("the next limit is %s, at %s", stageName(v.SlowestStage), t.machine)
+	}
+}
+
+// doubt says why a verdict is unclear.
+func doubt(r *result.Result, t terms) string {
+	switch r.Verdict.Unclear {
+	case "overlap":
+		return fmt.Sprintf("a supply of %s and a demand of %s are too close to tell apart", t.supply, t.demand)
+	case "lower_bound":
+		return fmt.Sprintf("%s, but the demand of %s is only a lower bound", t.delivers, t.demand)
+	case "unlike_cache":
+		return fmt.Sprintf("%s where the storage gives %s, so it read from a cache or from other data", t.delivers, t.machine)
+	case "cpu_only":
+		return "your job never left the CPU, so its rate says nothing about a GPU"
+	case "data_timer":
+		return fmt.Sprintf("your job does %s and its timer puts %s of its time down to data, but %s and %s can take %s",
+			t.achieved, human.Percent(*r.Achieved.DataWaitShare), measuredSupply(r, t), t.gpu, t.demand)
+	case "job_slower":
+		return fmt.Sprintf("your job does only %s, so %s is not its limit, yet %s against a demand of %s", t.achieved, t.gpu, t.delivers, t.demand)
+	case "job_faster":
+		return fmt.Sprintf("your job does %s, more than the measurements allow: %s and %s can take %s", t.achieved, measuredSupply(r, t), t.gpu, t.demand)
+	}
+	return fmt.Sprintf("%s is below the demand of %s, but Go's slow decoders understate this machine", t.supply, t.demand)
+}
+
+// measuredSupply is for holding against the job, so it is never the job's own rate.
+func measuredSupply(r *result.Result, t terms) string {
+	if r.Verdict.SupplyFrom == "job" {
+		return "this machine can deliver " + t.machine + " img/s"
+	}
+	return t.delivers
 }
 
 func tooFewWorkers(r *result.Result) bool {
 	return r.Pipeline.Workers < r.Verdict.Workers && r.Pipeline.ImagesPerSec < r.Demand.ImagesPerSec
-}
-
-// advice is the next step. Its figures are measured, or derived from what was.
-func advice(r *result.Result) string {
-	v, demand := r.Verdict, r.Demand.ImagesPerSec
-	timeLoader := fmt.Sprintf("A stock DataLoader is often three times slower than this pipeline, so time a loop over yours with no training step: "+
-		"it must give over %s img/s.", human.Number(demand))
-	switch {
-	case v.Bound == "gpu" && tooFewWorkers(r):
-		return fmt.Sprintf("Use %s or more. %s", human.Count(fewestWorkers(r), "worker"), timeLoader)
-	case v.Bound == "gpu" && r.Dataset.Generated:
-		return "The CPUs need no change. " + timeLoader
-	case v.Bound == "gpu":
-		return "The storage and the CPUs need no change. " + timeLoader
-	case v.Bound == "storage":
-		return storageAdvice(r)
-	case v.Bound == "decode":
-		return fmt.Sprintf("Demand needs about %s like these, or smaller images; a faster disk alone will not help. "+
-			"Your own loader may be slower still: time a loop over it with no training step.", human.Count(coresNeeded(r), "CPU"))
-	case v.Unclear == "overlap":
-		return "Narrow the intervals with more --trials or a longer --duration. With so little to spare, a loader slower than this pipeline will keep the GPU waiting."
-	case v.Unclear == "lower_bound":
-		return "Measure demand on an idle GPU of your own, or state it with --gpu-rate."
-	case v.Unclear == "go_engine":
-		return "Run again with --engine turbo."
-	}
-	return "Time a loop over your own loader with no training step: its decoders for these formats are likely faster."
-}
-
-func coresNeeded(r *result.Result) int { return int(math.Ceil(min(r.Verdict.CoresNeeded, 1e9))) }
-
-func fewestWorkers(r *result.Result) int {
-	for _, point := range r.Pipeline.Sweep {
-		if point.ImagesPerSec > r.Demand.ImagesPerSec {
-			return point.Workers
-		}
-	}
-	return r.Verdict.Workers
-}
-
-func storageAdvice(r *result.Result) string {
-	text := fmt.Sprintf("Demand needs storage that gives %s/s in this order, and this gives %s/s to %s at once.",
-		bytesPerSecond(r, r.Demand.ImagesPerSec), bytesPerSecond(r, r.Verdict.SupplyImagesPerSec), human.Count(r.Pipeline.Readers, "reader"))
-	if r.Storage.Warm == nil {
-		text += fmt.Sprintf(" If the data set's %s fit in free memory, only the first epoch is this slow.", human.Bytes(r.Dataset.Bytes))
-	}
-	if coresNeeded(r) > r.Host.CPUs {
-		text += fmt.Sprintf(" The CPUs are the next limit: demand needs about %s.", human.Number(coresNeeded(r)))
-	}
-	return text
-}
-
-func bytesPerSecond(r *result.Result, imagesPerSec float64) string {
-	return human.Bytes(int64(min(imagesPerSec*float64(r.Dataset.Bytes)/float64(max(r.Dataset.Images, 1)), 1e18)))
 }

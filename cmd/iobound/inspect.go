@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -38,9 +37,7 @@ func newInspectCommand() *cobra.Command {
 			if !asJSON {
 				return printContents(cmd.OutOrStdout(), contents)
 			}
-			encoder := json.NewEncoder(cmd.OutOrStdout())
-			encoder.SetIndent("", "  ")
-			return encoder.Encode(contents)
+			return printJSON(cmd.OutOrStdout(), contents)
 		},
 	}
 	addDataFlags(cmd.Flags(), &options)

@@ -3,6 +3,8 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,6 +18,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/iobound/iobound/decode"
+	"github.com/iobound/iobound/internal/command"
 	"github.com/iobound/iobound/internal/human"
 )
 
@@ -46,7 +49,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.Use = "iobound [DATA...]"
 	root.Version = versionLine()
 	root.SilenceUsage, root.SilenceErrors = true, true
-	root.AddCommand(newRunCommand(args), newInspectCommand())
+	root.AddCommand(newRunCommand(args), newInspectCommand(), newGPUsCommand())
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
@@ -55,7 +58,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	})
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	root.SetArgs(joinSwitchValues(args))
+	root.SetArgs(joinMATLABList(joinSwitchValues(args)))
 
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil:
@@ -65,6 +68,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitInterrupted
 	default:
 		tell(stderr, err.Error())
+		quoteOutput(stderr, err)
 		return exitUnusable
 	}
 }
@@ -72,6 +76,22 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 // tell prints a message that is not part of the output.
 func tell(stderr io.Writer, message string) {
 	_, _ = fmt.Fprintln(stderr, "iobound:", human.Plain(message))
+}
+
+// quoteOutput shows the last words of a program whose failure caused an error.
+func quoteOutput(stderr io.Writer, err error) {
+	if failure := (*command.Error)(nil); errors.As(err, &failure) && len(failure.Tail) > 0 {
+		tell(stderr, "its output ended with:")
+		for _, line := range failure.Tail {
+			_, _ = fmt.Fprintln(stderr, "  |", human.Plain(strings.ReplaceAll(line, "\t", " ")))
+		}
+	}
+}
+
+func printJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
 }
 
 func versionLine() string {

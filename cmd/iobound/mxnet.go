@@ -13,6 +13,7 @@ import (
 // written for them works as typed.
 type mxnetFlags struct {
 	train, trainIndex, val, valIndex string
+	benchmark                        bool
 
 	randomCrop, randomMirror, resizedCrop, imageNetAugmentation bool
 	area, aspect                                                [2]float64
@@ -50,7 +51,7 @@ func (m *mxnetFlags) add(flags *pflag.FlagSet) {
 	rest.StringVar(&m.val, "data-val", "", "")
 	rest.StringVar(&m.valIndex, "data-val-idx", "", "")
 	addSwitch(rest, &m.imageNetAugmentation, "use-imagenet-data-augmentation", "")
-	addSwitch(rest, new(bool), "benchmark", "")
+	addSwitch(rest, &m.benchmark, "benchmark", "")
 	for i, end := range []string{"min", "max"} {
 		rest.Float64Var(&m.area[i], end+"-random-area", 1, "")
 		rest.Float64Var(&m.aspect[i], end+"-random-aspect-ratio", 0, "")
@@ -89,15 +90,24 @@ func (f *runFlags) paths(args []string) ([]string, error) {
 
 // ignoredNotice names the typed flags that this run has no use for, or is empty.
 func (f *runFlags) ignoredNotice(args []string) string {
-	names := append(slices.Clone(trainingFlags), "benchmark")
+	names, logged := slices.Clone(trainingFlags), f.job.training.given() && !f.testIO
+	if !logged {
+		names = append(names, "benchmark")
+	}
 	if f.mxnet.train != "" || len(args) > 0 {
 		names = append(names, "data-val", "data-val-idx")
 	}
-	if f.testIO || f.demand.Rate > 0 {
-		names = append(names, "network", "num-layers", "gpus", "dtype", "python")
+	if !f.mayProbe() {
+		names = append(names, "network", "num-layers", "dtype", "compile")
+		if !f.job.asksForStockLoader() {
+			names = append(names, "python")
+		}
+	}
+	if f.testIO || f.demand.Rate > 0 && !logged {
+		names = append(names, "gpus", "allow-busy")
 	}
 	if f.testIO {
-		names = append(names, "gpu-rate")
+		names = append(names, "gpu-rate", "gpu-log", "gpu-cmd", "synthetic")
 	}
 	if ignored := f.typed(names...); ignored != nil {
 		return "ignoring flags that only concern training: " + strings.Join(ignored, ", ")

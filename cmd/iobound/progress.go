@@ -48,7 +48,10 @@ func terminalOrNil(w io.Writer) io.Writer {
 }
 
 // wait shows a spinner, for work of unknown length.
-func (p *progress) wait(what string) { p.begin(what, -1) }
+func (p *progress) wait(what string) {
+	p.stage = ""
+	p.begin(what, -1)
+}
 
 func (p *progress) begin(what string, steps int) {
 	if p.finish(); p.terminal != nil {

@@ -15,7 +15,6 @@ import (
 
 	"github.com/iobound/iobound/bench"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/demand"
 	"github.com/iobound/iobound/internal/sample"
 	"github.com/iobound/iobound/loader"
 	"github.com/iobound/iobound/reports"
@@ -32,6 +31,7 @@ DATA is a RecordIO file, a folder of them, an image folder or a MatConvNet imdb.
 With no DATA it uses generated images like ImageNet's.`,
 		Example: `  iobound run /data/imagenet/train --network resnet18
   iobound run imdb.mat --root /data/images --gpu-rate 2400
+  iobound run /data/train --gpu-log train.log --loader-cmd 'python time_loader.py'
   iobound --data-train train.rec --data-nthreads 4 --batch-size 128 --test-io 1`,
 		Args: cobra.ArbitraryArgs,
 	}
@@ -51,7 +51,7 @@ func checkVerb(cmd *cobra.Command, args []string) error {
 		return nil
 	}
 	if _, err := os.Stat(args[0]); errors.Is(err, os.ErrNotExist) {
-		return fmt.Errorf("%q is no such file or folder, and no verb: the verbs are run and inspect", args[0])
+		return fmt.Errorf("%q is no such file or folder, and no verb: the verbs are run, inspect and gpus", args[0])
 	}
 	return nil
 }
@@ -72,7 +72,11 @@ func run(cmd *cobra.Command, f *runFlags, args, commandLine []string) error {
 	defer files.discard()
 
 	progress := newProgress(f, stdout, stderr)
-	r, err := f.measure(cmd.Context(), paths, files, progress)
+	side, err := prepareUserSide(cmd.Context(), f, progress)
+	var r *result.Result
+	if err == nil {
+		r, err = f.measure(cmd.Context(), paths, files, side, progress)
+	}
 	if progress.finish(); err != nil {
 		return err
 	}
@@ -90,11 +94,8 @@ func run(cmd *cobra.Command, f *runFlags, args, commandLine []string) error {
 	return errors.Join(saveErr, err)
 }
 
-func (f *runFlags) measure(ctx context.Context, paths []string, files *outputs, progress *progress) (*result.Result, error) {
-	config, err := f.benchConfig(progress)
-	if err != nil {
-		return nil, err
-	}
+func (f *runFlags) measure(ctx context.Context, paths []string, files *outputs, side *userSide, progress *progress) (*result.Result, error) {
+	config := f.benchConfig(progress)
 	if files.dump != nil {
 		config.Dump = files.dump
 	}
@@ -122,34 +123,26 @@ func (f *runFlags) measure(ctx context.Context, paths []string, files *outputs, 
 	if config.Decode.Recipe, warnings, err = f.chooseRecipe(data.Info()); err != nil {
 		return nil, err
 	}
+	side.join(&config, data)
 	r, err := bench.Run(ctx, data, config)
 	if err != nil {
+		return nil, err
+	}
+	if err := side.finish(ctx, r); err != nil {
 		return nil, err
 	}
 	r.Warnings = slices.Insert(r.Warnings, 0, warnings...)
 	return r, nil
 }
 
-func (f *runFlags) benchConfig(progress *progress) (bench.Config, error) {
+func (f *runFlags) benchConfig(progress *progress) bench.Config {
 	config := f.config
 	config.Progress = progress.batch
 	// With the same seed, a second run would read just what the first left in the page cache.
 	if !f.set.Changed("seed") && f.dump == "" {
 		config.Seed = uint64(rand.Uint32())
 	}
-	if f.testIO {
-		return config, nil
-	}
-	request := f.demand
-	request.TotalBatch = config.BatchSize
-	var err error
-	request.Network, err = demand.NetworkName(request.Network, f.layers)
-	config.Demand = func(ctx context.Context, height, width int) (*result.Demand, []string, error) {
-		progress.wait("measuring the GPU")
-		defer progress.wait("warming up")
-		return request.Find(ctx, height, width)
-	}
-	return config, err
+	return config
 }
 
 // limitGarbage frees what opening the data set needed, and keeps a large index from

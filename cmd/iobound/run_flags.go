@@ -16,6 +16,7 @@ type runFlags struct {
 	data   loader.Options
 	config bench.Config
 	demand demand.Request
+	job    jobFlags
 	mxnet  mxnetFlags
 
 	recipe      string
@@ -57,9 +58,12 @@ func newRunFlags(flags *pflag.FlagSet) *runFlags {
 	flags.StringVar(&d.Network, "network", "", "the torchvision or timm `NAME` to probe the GPU with (default resnet50)")
 	flags.Var(count(&f.layers), "num-layers", "the depth, for MXNet's --network resnet")
 	flags.StringVar(&d.Python, "python", "", "the `PYTHON` that has your PyTorch (default python3)")
-	flags.Var(gpuList(&d.GPUs), "gpus", "the GPUs that training uses (default: all that are visible)")
+	flags.Var(gpuList(&d.GPUs), "gpus", "the GPUs that training uses: 0,1 or MATLAB's '[1 2]' (default: all that are visible)")
 	flags.Var(choice(&d.Precision, "float32", "float16", "bfloat16"), "dtype", "float32, or float16 or bfloat16 for mixed precision (default: mixed)")
+	flags.BoolVar(&d.Compile, "compile", false, "probe with torch.compile")
+	flags.BoolVar(&d.AllowBusy, "allow-busy", false, "probe a GPU even if another process is using it")
 	flags.Var(rate(&d.Rate), "gpu-rate", "state the images/sec of all GPUs together, and probe nothing")
+	f.job.add(flags)
 
 	addSwitch(flags, &f.testIO, "test-io", "measure the pipeline alone, with MXNet's progress lines")
 	flags.Var(count(&f.dispBatches), "disp-batches", "batches between those lines (default 20)")
@@ -68,19 +72,6 @@ func newRunFlags(flags *pflag.FlagSet) *runFlags {
 	flags.StringVar(&f.dump, "dump", "", "save the first batch to `FILE.npy`")
 	f.mxnet.add(flags)
 	return f
-}
-
-// gpuList takes an empty list as none given, since that is MXNet's default.
-func gpuList(into *[]int) pflag.Value {
-	ids := numbers(into, "IDS", "different ids that count from 0, such as 0,1", func(ids []int) bool {
-		return slices.Min(ids) >= 0 && len(slices.Compact(slices.Sorted(slices.Values(ids)))) == len(ids)
-	})
-	return &parsed{kind: ids.Type(), store: func(text string) error {
-		if text == "" {
-			return nil
-		}
-		return ids.Set(text)
-	}}
 }
 
 // typed returns those of the named flags that are on the command line, with their dashes.

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/iobound/iobound/internal/gpu"
 )
 
 // parsed is a flag whose text a function checks and stores, so that a wrong value is reported
@@ -88,6 +90,36 @@ func numbers[T int | float32](into *[]T, kind, want string, valid func([]T) bool
 		}
 		if !valid(*into) {
 			return errors.New("give " + want)
+		}
+		return nil
+	}}
+}
+
+func gpuList(into *gpu.Choice) pflag.Value {
+	return &parsed{kind: "IDS", store: func(text string) (err error) {
+		*into, err = gpu.ParseChoice(text)
+		return err
+	}}
+}
+
+// joinMATLABList puts "--gpus [1 2]" together again, where it was typed without quotes.
+func joinMATLABList(args []string) []string {
+	for i, arg := range args {
+		if !strings.HasPrefix(arg, "--gpus=[") && (i == 0 || args[i-1] != "--gpus" || !strings.HasPrefix(arg, "[")) {
+			continue
+		}
+		if n := slices.IndexFunc(args[i:], func(arg string) bool { return strings.HasSuffix(arg, "]") }); n > 0 {
+			return slices.Concat(args[:i], []string{strings.Join(args[i:i+n+1], " ")}, args[i+n+1:])
+		}
+	}
+	return args
+}
+
+// filled refuses an empty text, which an unset shell variable leaves, and which would pass for no flag at all.
+func filled(into *string, kind string) pflag.Value {
+	return &parsed{kind: kind, store: func(text string) error {
+		if *into = text; text == "" {
+			return errors.New("it is empty; give a value, or leave the flag out")
 		}
 		return nil
 	}}

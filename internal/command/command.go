@@ -163,8 +163,9 @@ func (p *process) hear(output int, line string) {
 	if p.line == nil {
 		return
 	}
-	tail := append(p.tails[output], strings.ToValidUTF8(line[:min(len(line), tailWidth)], ""))
-	p.tails[output] = tail[max(0, len(tail)-tailLines):]
+	kept := p.tails[output][max(0, len(p.tails[output])-tailLines+1):]
+	kept = append(kept, strings.ToValidUTF8(line[:min(len(line), tailWidth)], ""))
+	p.tails[output] = kept
 	if p.line(line) {
 		p.line = nil
 		close(p.enough)

@@ -1,5 +1,5 @@
-// Package demand finds how many images a second the GPUs would consume if data were free:
-// from the user's word, from a probe in their PyTorch, or from a table of reference rates.
+// Package demand finds how many images a second the GPUs would consume if data were free: from
+// the user's word, a probe in their PyTorch, their job's own log, or a table of reference rates.
 package demand
 
 import (
@@ -7,67 +7,84 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/human"
+	"github.com/iobound/iobound/internal/gpu"
+	"github.com/iobound/iobound/internal/pytorch"
 )
 
 const (
 	defaultNetwork = "resnet50"
-	defaultBatch   = 256
-	// busyBytes is more GPU memory than an idle card with a desktop and the probe's own context use.
-	busyBytes = 2 << 30
+	// DefaultBatch is the probe's batch on each GPU.
+	DefaultBatch = 256
 )
 
 // Request says whose demand is wanted. Zero values take the defaults.
 type Request struct {
 	// Rate, if set, is the answer.
-	Rate    float64
+	Rate float64
+	// Logged is what the user's job showed. It is the answer unless Network is set and can be probed.
+	Logged *result.Demand
+
 	Network string
 	Python  string
-	// GPUs are CUDA's ids. The default is every visible one.
-	GPUs []int
+	Machine gpu.Machine
+	GPUs    gpu.Choice
+	// AllowBusy lets the probe share a GPU with another process.
+	AllowBusy bool
 	// TotalBatch is over all GPUs.
 	TotalBatch int
 	// Precision is float32, or float16 or bfloat16 for mixed precision.
 	Precision string
+	Compile   bool
+
+	// device is "cpu" in tests.
+	device string
 }
 
 // Find returns the demand for images of a size, and any warnings about it.
 func (r Request) Find(ctx context.Context, height, width int) (*result.Demand, []string, error) {
-	if r.Rate > 0 {
+	switch {
+	case r.Rate > 0:
 		return &result.Demand{Rate: result.Rate{ImagesPerSec: r.Rate, Basis: "stated"}, Source: "stated"}, nil, nil
+	case r.Logged != nil && (r.Network == "" || r.Logged.Synthetic):
+		return r.Logged, nil, nil
 	}
 	d := &result.Demand{Network: cmp.Or(r.Network, defaultNetwork), NetworkDefaulted: r.Network == "", ImageSize: [2]int{height, width}}
-	answer, err := r.probe(ctx, d, "cuda")
-	var noProbe unavailableError
-	if errors.As(err, &noProbe) {
-		warnings, err := r.fromReference(d, noProbe)
-		return d, warnings, err
-	} else if err != nil {
+	warnings, err := r.probe(ctx, d)
+	var why *pytorch.Refusal
+	switch {
+	case err == nil:
+		return d, warnings, nil
+	case !errors.As(err, &why) || why.Kind != pytorch.Unavailable && why.Kind != pytorch.Busy:
 		return nil, nil, err
+	case r.Logged != nil:
+		return r.Logged, []string{fmt.Sprintf("%s was not probed, so demand comes from the job alone: %s. %s", d.Network, why, r.cure(why))}, nil
 	}
-	return d, r.fromProbe(d, answer), nil
+	warnings, err = r.fromReference(d, why)
+	return d, warnings, err
 }
 
-func (r Request) fromProbe(d *result.Demand, a *answer) (warnings []string) {
-	d.Rate, d.Source, d.Software = result.Measured(a.Trials), "probe", a.Software
-	d.GPU, d.GPUs, d.BatchPerGPU, d.Precision = a.GPU, a.GPUs, a.Batch, a.Precision
-	if scale(&d.Rate, float64(a.GPUs)); a.GPUs > 1 {
-		d.Basis = "derived"
+// cure says how to get a figure for the user's own GPU, where the probe could not run.
+func (r Request) cure(why *pytorch.Refusal) string {
+	switch {
+	case why.Kind != pytorch.Busy:
+		return "Run on the GPU machine with --python set to your training Python, or give --gpu-rate."
+	case r.Logged != nil:
+		return "Probe when a GPU is idle, or beside the job with --allow-busy."
 	}
-	if a.UsedBytes > busyBytes {
-		d.LowerBound = true
-		warnings = append(warnings, fmt.Sprintf("The GPU already held %s, so another job may have slowed the probe and demand is a lower bound. "+
-			"Run again when it is idle, or choose another with --gpus.", human.Bytes(a.UsedBytes)))
+	return "Give the running job's log with --gpu-log, or probe beside it with --allow-busy."
+}
+
+// usable parts the chosen GPUs into those to probe and, in words, those that another process is using.
+func (r Request) usable() (ids []int, busy string) {
+	chosen := r.Machine.Chosen(r.GPUs)
+	idle, inUse := r.Machine.Idle(chosen)
+	if r.AllowBusy {
+		idle = chosen
 	}
-	if r.TotalBatch == 0 && a.Batch < defaultBatch {
-		warnings = append(warnings, fmt.Sprintf("The probe used %s a GPU, as %d of this size are too many for its memory. Give your own with --batch-size.",
-			human.Count(a.Batch, "image"), defaultBatch))
-	}
-	return warnings
+	return idle, strings.Join(inUse, ", and ")
 }
 
 // scale multiplies a rate and its interval. The trials stay as they were measured.
@@ -75,34 +92,4 @@ func scale(rate *result.Rate, factor float64) {
 	rate.ImagesPerSec *= factor
 	rate.Interval[0] *= factor
 	rate.Interval[1] *= factor
-}
-
-// NetworkName turns MXNet's --network and --num-layers into a name of torchvision's or
-// timm's. layers is zero if it was not given.
-func NetworkName(network string, layers int) (string, error) {
-	if network == "" && layers > 0 {
-		network = "resnet"
-	}
-	depth := func(usual int) string { return strconv.Itoa(cmp.Or(layers, usual)) }
-	switch network = strings.ToLower(network); network {
-	case "resnet", "resnet-v1":
-		return "resnet" + depth(50), nil
-	case "resnext":
-		return "resnext" + depth(50) + "_32x4d", nil
-	case "vgg":
-		return "vgg" + depth(16), nil
-	case "densenet":
-		return "densenet" + depth(121), nil
-	case "inception-v3", "inception-v4", "inception-resnet-v2":
-		return strings.ReplaceAll(network, "-", "_"), nil
-	case "mobilenet":
-		return "mobilenetv1_100", nil
-	case "mobilenetv2":
-		return "mobilenet_v2", nil
-	}
-	network = strings.Replace(network, "resnet-", "resnet", 1)
-	if layers > 0 && strings.ContainsAny(network, "0123456789") && !strings.Contains(network, depth(0)) {
-		return "", fmt.Errorf("--network %s and --num-layers %d disagree: leave --num-layers out", network, layers)
-	}
-	return network, nil
 }

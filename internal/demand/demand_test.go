@@ -1,54 +1,16 @@
 package demand
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/gpu"
 	"github.com/iobound/iobound/internal/testkit"
 )
 
-// fakePython is a shell script that stands in for the user's Python.
-func fakePython(t *testing.T, script string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "python")
-	testkit.Check(t, os.WriteFile(path, []byte("#!/bin/sh\n"+script), 0o755))
-	return path
-}
-
-func answering(t *testing.T, answer string) string {
-	t.Helper()
-	return fakePython(t, "echo \"$2\" >\"$0.request\"; echo 'a library says hello'; echo '"+answerPrefix+answer+"'; echo bye")
-}
-
-const (
-	twoTrials = `"precision": "bfloat16", "gpu": "A card", "trials": [{"images": 990, "seconds": 1}, {"images": 1010, "seconds": 1}]`
-	noTorch   = `{"refusal": "unavailable", "message": "cannot import PyTorch"}`
-)
-
-func TestAProbesAnswerBecomesTheDemand(t *testing.T) {
-	python := answering(t, `{"gpus": 1, "batch": 256, `+twoTrials+`}`)
-	d, warnings, err := Request{Python: python}.Find(t.Context(), 112, 96)
-	testkit.Check(t, err)
-	if d.ImagesPerSec != 1000 || d.Source != "probe" || d.Basis != "measured" || !d.NetworkDefaulted || d.LowerBound || warnings != nil {
-		t.Errorf("%+v, warnings %q", d, warnings)
-	}
-	testkit.WantText(t, string(testkit.Read(t, python+".request")), `"network":"resnet50"`, `"size":[112,96]`, `"device":"cuda"`, `"default_batch":256`)
-
-	python = answering(t, `{"gpus": 4, "batch": 64, "used_bytes": 30000000000, `+twoTrials+`}`)
-	d, warnings, err = Request{Python: python, Network: "vgg16"}.Find(t.Context(), 224, 224)
-	testkit.Check(t, err)
-	if d.ImagesPerSec != 4000 || d.Interval[0] < 3000 || d.Basis != "derived" || d.NetworkDefaulted || !d.LowerBound {
-		t.Errorf("%+v", d)
-	}
-	testkit.WantText(t, strings.Join(warnings, "\n"), "already held 30 GB", "64 images a GPU")
-}
+const noTorch = `{"refusal": {"kind": "unavailable", "message": "cannot import PyTorch"}}`
 
 func TestAStatedRateProbesNothing(t *testing.T) {
 	d, _, err := Request{Rate: 42, Python: "absent"}.Find(t.Context(), 224, 224)
@@ -58,7 +20,7 @@ func TestAStatedRateProbesNothing(t *testing.T) {
 }
 
 func TestWithoutAGPUTheReferenceIsUsedAndSaysSo(t *testing.T) {
-	python := answering(t, noTorch)
+	python := testkit.FakePython(t, "say '"+noTorch+"'")
 	one, warnings, err := Request{Python: python}.Find(t.Context(), 224, 224)
 	testkit.Check(t, err)
 	if one.Source != "reference" || one.Basis != "reference" || one.Network != "resnet50" || !one.NetworkDefaulted || one.ImageSize[0] != 224 || len(warnings) != 1 {
@@ -66,7 +28,7 @@ func TestWithoutAGPUTheReferenceIsUsedAndSaysSo(t *testing.T) {
 	}
 	testkit.WantText(t, warnings[0], "not your GPU's", "cannot import PyTorch")
 
-	if two, _, err := (Request{Python: python, GPUs: []int{0, 1}}).Find(t.Context(), 224, 224); err != nil || two.ImagesPerSec != 2*one.ImagesPerSec {
+	if two, _, err := (Request{Python: python, GPUs: gpu.Choice{IDs: []int{0, 1}}}).Find(t.Context(), 224, 224); err != nil || two.ImagesPerSec != 2*one.ImagesPerSec {
 		t.Errorf("two GPUs: %+v, %v", two, err)
 	}
 	_, warnings, err = Request{Python: python, TotalBatch: 64, Precision: "float32"}.Find(t.Context(), 28, 28)
@@ -109,32 +71,6 @@ func TestTheReferenceTableIsWholeAndDocumented(t *testing.T) {
 	}
 }
 
-func TestAFailedProbeIsNeverReplacedByTheReference(t *testing.T) {
-	for want, python := range map[string]string{
-		"cannot be run":                 "/absent/python",
-		"RuntimeError: CUDA is upset":   fakePython(t, "echo 'RuntimeError: CUDA is upset' >&2; echo 'Compile with X' >&2; exit 1"),
-		"it gave no answer":             fakePython(t, "true"),
-		"its answer holds no rate":      answering(t, `{"gpus": 1, "trials": [{"images": 5, "seconds": 0}]}`),
-		"does not fit; try a lower one": answering(t, `{"refusal": "usage", "message": "does not fit; try a lower one"}`),
-	} {
-		_, _, err := Request{Python: python}.Find(t.Context(), 224, 224)
-		testkit.WantError(t, err, want)
-	}
-}
-
-func TestAHungProbeIsStopped(t *testing.T) {
-	request := Request{Python: fakePython(t, "sleep 1000")}
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-	defer cancel()
-	if _, _, err := request.Find(ctx, 224, 224); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("error %v", err)
-	}
-	defer func(limit time.Duration) { probeLimit = limit }(probeLimit)
-	probeLimit = 50 * time.Millisecond
-	_, _, err := request.Find(t.Context(), 224, 224)
-	testkit.WantError(t, err, "did not finish")
-}
-
 func TestMXNetNetworkNames(t *testing.T) {
 	for _, c := range []struct {
 		network string
@@ -150,31 +86,4 @@ func TestMXNetNetworkNames(t *testing.T) {
 	}
 	_, err := NetworkName("resnet50", 18)
 	testkit.WantError(t, err, "disagree")
-}
-
-func TestTheProbeTrainsInPyTorch(t *testing.T) {
-	request := Request{Python: testkit.Python(t), TotalBatch: 2, Precision: "float32"}
-	for _, network := range []string{"resnet18", "test_vit"} { // torchvision's, and timm's with an input size of its own
-		a, err := request.probe(t.Context(), &result.Demand{Network: network, ImageSize: [2]int{32, 32}}, "cpu")
-		testkit.Check(t, err)
-		if len(a.Trials) != probeTrials || a.Batch != 2 || a.Trials[0].Images%2 != 0 || !strings.HasPrefix(a.Software, "PyTorch ") {
-			t.Errorf("%s: %+v", network, a)
-		}
-	}
-	_, err := request.probe(t.Context(), &result.Demand{Network: "resnet51", ImageSize: [2]int{32, 32}}, "cpu")
-	testkit.WantError(t, err, "'resnet51' is not an image classifier of torchvision or timm")
-
-	t.Setenv("CUDA_VISIBLE_DEVICES", "")
-	_, warnings, err := request.Find(t.Context(), 224, 224)
-	testkit.Check(t, err)
-	testkit.WantText(t, warnings[0], "sees no GPU")
-}
-
-func FuzzParseAnswer(f *testing.F) {
-	f.Add([]byte(answerPrefix + `{"gpus": 1, ` + twoTrials + `}`))
-	f.Fuzz(func(t *testing.T, output []byte) {
-		if a, err := parseAnswer(output); err == nil && a.Refusal == "" && !(result.Measured(a.Trials).ImagesPerSec >= 0) {
-			t.Fatalf("%+v", a)
-		}
-	})
 }

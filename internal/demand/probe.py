@@ -1,40 +1,21 @@
-"""Times training steps on synthetic batches that are already on the GPU.
-
-iobound passes this file to the user's Python on standard input, with the request as one JSON
-argument. The answer is one line of JSON behind ANSWER, since libraries print there too.
-"""
+"""Times training steps on synthetic batches that are already on one GPU."""
 
 from __future__ import annotations
 
 import contextlib
-import json
+import gc
 import math
-import sys
+import re
 import time
 from typing import Any, Callable
 
-ANSWER = "iobound-probe:"
+from iobound_protocol import RefusalError, import_torch, send, serve
+
 CLASSES = 1000
 WARM_UP_STEPS = 5
 WARM_UP_SECONDS = 1.0
-
-
-class RefusalError(Exception):
-    """A reason to give no rate. Kind "unavailable" lets iobound fall back on its reference table."""
-
-    def __init__(self, kind: str, message: str) -> None:
-        super().__init__(message)
-        self.kind = kind
-
-
-def import_torch(device: str) -> Any:
-    try:
-        import torch
-    except ImportError as error:
-        raise RefusalError("unavailable", f"cannot import PyTorch ({error})") from error
-    if device == "cuda" and not torch.cuda.is_available():
-        raise RefusalError("unavailable", f"has PyTorch {torch.__version__}, which sees no GPU")
-    return torch
+# A batch can be too large for a kernel's indices, or leave cuDNN no room, before an allocation fails.
+TOO_LARGE = re.compile("out of memory|ALLOC_FAILED|32-bit index|32BitIndex|integer out of range|unable to find an engine", re.IGNORECASE)
 
 
 def make_model(name: str, size: list[int]) -> Any:
@@ -77,6 +58,10 @@ def make_model(name: str, size: list[int]) -> Any:
 def make_step(torch: Any, request: dict[str, Any], device: Any, precision: str, batch: int) -> Callable[[], None]:
     model = make_model(request["network"], request["size"]).to(device, memory_format=torch.channels_last).train()
     optimiser = torch.optim.SGD(model.parameters(), lr=1e-3, momentum=0.9)
+    if request["compile"]:
+        if not hasattr(torch, "compile"):
+            raise RefusalError("usage", f"--compile needs PyTorch 2, and this is {torch.__version__}; leave it out, or change --python")
+        model = torch.compile(model, dynamic=False)
     images = torch.randn(batch, 3, *request["size"], device=device).contiguous(memory_format=torch.channels_last)
     labels = torch.randint(CLASSES, (batch,), device=device)
     scaled = precision == "float16" and device.type == "cuda"
@@ -97,75 +82,78 @@ def make_step(torch: Any, request: dict[str, Any], device: Any, precision: str, 
     return step
 
 
-def time_trials(step: Callable[[], None], wait: Callable[[], None], trials: int, seconds: float) -> list[tuple[int, float]]:
-    """Returns each trial's steps and seconds. The GPU is waited for only between trials, as in training."""
+def timed(step: Callable[[], None], wait: Callable[[], None], steps: int) -> float:
+    """The GPU is waited for only at the end, as in training."""
+    start = time.perf_counter()
+    for _ in range(steps):
+        step()
+    wait()
+    return time.perf_counter() - start
 
-    def timed(steps: int) -> float:
-        start = time.perf_counter()
-        for _ in range(steps):
-            step()
-        wait()
-        return time.perf_counter() - start
 
-    timed(WARM_UP_STEPS)  # these pick kernels and allocate
-    spent = latest = timed(WARM_UP_STEPS)
+def warm_up(step: Callable[[], None], wait: Callable[[], None]) -> float:
+    """Returns the seconds that a step takes."""
+    timed(step, wait, WARM_UP_STEPS)  # these compile, pick kernels and allocate
+    spent = latest = timed(step, wait, WARM_UP_STEPS)
     while spent < WARM_UP_SECONDS:
-        latest = timed(WARM_UP_STEPS)
+        latest = timed(step, wait, WARM_UP_STEPS)
         spent += latest
-    steps = max(2, round(seconds * WARM_UP_STEPS / latest))
-    return [(steps, timed(steps)) for _ in range(trials)]
+    return latest / WARM_UP_STEPS
 
 
-def choose_gpus(torch: Any, asked: list[int] | None) -> list[int]:
-    visible = list(range(torch.cuda.device_count()))
-    if asked and not set(asked) <= set(visible):
-        ids = ",".join(map(str, visible))
-        raise RefusalError("usage", f"--gpus names GPU {max(asked)}, which PyTorch does not see; the most you can give is --gpus {ids}")
-    return asked or visible
+def claim_gpu(torch: Any, request: dict[str, Any]) -> dict[str, Any]:
+    """Selects the GPU that was asked for, and describes it."""
+    if not torch.cuda.is_available():
+        raise RefusalError("unavailable", f"has PyTorch {torch.__version__}, which sees no GPU")
+    visible, gpu = torch.cuda.device_count(), request["gpu"] or 0
+    if request["gpu"] is None and visible > 1:
+        raise RefusalError("several", "there are several GPUs", visible)
+    if gpu >= visible:
+        ids = ",".join(map(str, range(visible)))
+        raise RefusalError("usage", f"PyTorch does not see GPU {gpu}; the most you can give is --gpus {ids}")
+    torch.cuda.set_device(gpu)
+    # iobound has asked NVML already. This is for where it could not, or where a job has started since.
+    free, total = torch.cuda.mem_get_info()
+    busy = total - free > request["busy_bytes"]
+    if busy and not request["allow_busy"]:
+        raise RefusalError("busy", f"GPU {gpu} holds {(total - free) / 1e9:.3g} GB of another process")
+    torch.backends.cudnn.benchmark = True
+    # Cards before Ampere only emulate bfloat16.
+    precision = "bfloat16" if torch.cuda.get_device_capability()[0] >= 8 else "float16"
+    return {"gpu": torch.cuda.get_device_name(), "busy": busy, "precision": precision}
 
 
-def probe(request: dict[str, Any]) -> dict[str, Any]:
-    torch = import_torch(request["device"])
-    answer: dict[str, Any] = {"software": f"PyTorch {torch.__version__}", "gpu": "CPU", "gpus": 1}
-    device, precision = torch.device("cpu"), request["precision"] or "bfloat16"
-    if request["device"] == "cuda":
-        gpus = choose_gpus(torch, request["gpus"])
-        device = torch.device("cuda", gpus[0])
-        torch.cuda.set_device(device)
-        torch.backends.cudnn.benchmark = True
-        free, total = torch.cuda.mem_get_info()
-        answer.update(gpu=torch.cuda.get_device_name(), gpus=len(gpus), used_bytes=total - free)
-        if not request["precision"] and torch.cuda.get_device_capability()[0] < 8:
-            precision = "float16"  # cards before Ampere only emulate bfloat16
-
-    wait = torch.cuda.synchronize if device.type == "cuda" else lambda: None
-    batch = math.ceil(request["total_batch"] / answer["gpus"]) or request["default_batch"]
+def probe(request: dict[str, Any]) -> None:
+    torch, on_gpu = import_torch(), request["device"] == "cuda"
+    facts = claim_gpu(torch, request) if on_gpu else {"gpu": "CPU", "precision": "bfloat16"}
+    precision = request["precision"] or facts["precision"]
+    wait = torch.cuda.synchronize if on_gpu else lambda: None
+    wanted = batch = math.ceil(request["total_batch"] / request["gpus"]) or request["default_batch"]
     while True:
         try:
-            trials = time_trials(make_step(torch, request, device, precision, batch), wait, request["trials"], request["seconds"])
+            step = make_step(torch, request, torch.device(request["device"]), precision, batch)
+            step_seconds = warm_up(step, wait)
             break
         except RuntimeError as error:
-            if "out of memory" not in str(error):
+            if not TOO_LARGE.search(str(error)):
                 raise
-        # A batch that the user typed is theirs to change; the default is halved until it fits.
-        if request["total_batch"] or batch == 1:
-            fix = f"--batch-size {batch // 2 * answer['gpus']}" if batch > 1 else "a smaller --image-shape"
-            raise RefusalError("usage", f"{request['network']} with {batch} images a GPU does not fit in its memory; try {fix}")
-        batch //= 2
+            if batch == 1:
+                raise RefusalError(
+                    "usage", f"{request['network']} does not fit on the GPU ({error}); try a smaller --image-shape"
+                ) from error
+        batch, step = batch // 2, wait  # the old step holds the memory
+        gc.collect()
         torch.cuda.empty_cache()
-    answer.update(batch=batch, precision=precision, trials=[{"images": steps * batch, "seconds": s} for steps, s in trials])
-    return answer
+    # A batch that the user typed is theirs to change.
+    if request["total_batch"] and batch < wanted:
+        fix = f"--batch-size {batch * request['gpus']}"
+        raise RefusalError("usage", f"{request['network']} with {wanted} images a GPU runs out of its memory; try {fix}, which fits")
 
-
-def main() -> None:
-    # A folder named torch or timm in the user's working directory must not be imported.
-    sys.path[:] = [entry for entry in sys.path if entry]
-    try:
-        answer = probe(json.loads(sys.argv[1]))
-    except RefusalError as refusal:
-        answer = {"refusal": refusal.kind, "message": str(refusal)}
-    print(f"\n{ANSWER}{json.dumps(answer)}", flush=True)
+    send(ready={**facts, "software": f"PyTorch {torch.__version__}", "batch": batch, "precision": precision})
+    steps = max(2, round(request["seconds"] / step_seconds))
+    while True:
+        send(trial={"images": steps * batch, "seconds": timed(step, wait, steps)})
 
 
 if __name__ == "__main__":
-    main()
+    serve(probe)

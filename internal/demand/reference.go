@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/pytorch"
 )
 
 // referenceJSON is a list of what the probe measured on one GPU. benchmarks/reference.py writes it.
@@ -53,7 +54,7 @@ func atSize(entries []result.Demand, size [2]int) result.Demand {
 }
 
 // fromReference fills d from the table's entries for its network.
-func (r Request) fromReference(d *result.Demand, why unavailableError) (warnings []string, err error) {
+func (r Request) fromReference(d *result.Demand, why *pytorch.Refusal) (warnings []string, err error) {
 	table, err := references()
 	if err != nil {
 		return nil, err
@@ -68,14 +69,13 @@ func (r Request) fromReference(d *result.Demand, why unavailableError) (warnings
 	}
 	if entries == nil {
 		return nil, fmt.Errorf("the demand of %q cannot be measured, because %w, and the reference table lacks it; "+
-			"give --python, state the rate with --gpu-rate, or use one of: %s", wanted.Network, why, strings.Join(slices.Compact(known), ", "))
+			"it has %s. %s", wanted.Network, why, strings.Join(slices.Compact(known), ", "), r.cure(why))
 	}
 	*d = atSize(entries, wanted.ImageSize)
-	d.Source, d.NetworkDefaulted, d.GPUs = "reference", wanted.NetworkDefaulted, max(1, len(r.GPUs))
+	d.Source, d.NetworkDefaulted, d.GPUs = "reference", wanted.NetworkDefaulted, max(1, len(r.Machine.Chosen(r.GPUs)))
 	scale(&d.Rate, float64(d.GPUs))
 
-	warnings = []string{fmt.Sprintf("Demand is a reference figure, not your GPU's: %s. "+
-		"Run on the GPU machine with --python set to your training Python, or give --gpu-rate.", why)}
+	warnings = []string{fmt.Sprintf("Demand is a reference figure, not your GPU's: %s. %s", why, r.cure(why))}
 	if d.Basis == "derived" {
 		warnings = append(warnings, "The reference figure was measured at another image size, and scaled by the number of pixels.")
 	}
@@ -88,6 +88,9 @@ func (r Request) fromReference(d *result.Demand, why unavailableError) (warnings
 	}
 	if r.Precision != "" && r.Precision != d.Precision {
 		unlike = append(unlike, fmt.Sprintf("%s, not %s", d.Precision, r.Precision))
+	}
+	if r.Compile {
+		unlike = append(unlike, "eager mode, not --compile")
 	}
 	if unlike != nil {
 		warnings = append(warnings, "The reference figure is for "+strings.Join(unlike, "; ")+".")

@@ -94,7 +94,7 @@ func (m Machine) Chosen(c Choice) []int {
 // Check says what is visible and what to type, if a choice names a GPU that CUDA does not see.
 // Where CUDA could not be asked, nothing is known to be wrong.
 func (m Machine) Check(c Choice) error {
-	if m.CUDAErr != nil || c.IDs == nil || slices.Max(c.IDs) < m.Visible {
+	if answered := m.CUDAErr == nil; !answered || c.IDs == nil || slices.Max(c.IDs) < m.Visible {
 		return nil
 	}
 	problem := "--gpus " + c.spell(c.IDs) + " names a GPU that is not there: "

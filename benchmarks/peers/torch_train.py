@@ -1,0 +1,64 @@
+"""Real training on a GPU behind PyTorch's DataLoader. Prints one JSON line for each network."""
+
+import argparse
+import itertools
+import json
+import time
+from collections.abc import Callable, Iterator
+
+import torch
+import torchvision
+from torch_loader import make_loader
+
+Batch = tuple[torch.Tensor, torch.Tensor]
+
+
+def make_step(name: str) -> Callable[[Batch], None]:
+    model = torchvision.models.get_model(name).cuda().to(memory_format=torch.channels_last)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
+
+    def step(batch: Batch) -> None:
+        images, labels = (t.cuda(non_blocking=True) for t in batch)
+        with torch.autocast("cuda", torch.bfloat16):
+            logits = model(images.contiguous(memory_format=torch.channels_last))
+            loss = torch.nn.functional.cross_entropy(logits, labels)
+        optimizer.zero_grad(set_to_none=True)
+        loss.backward()
+        optimizer.step()
+
+    return step
+
+
+def rate(batches: Iterator[Batch], step: Callable[[Batch], None], round_size: int, seconds: float) -> float:
+    """Counts whole rounds of workers, after the prefetched batches have been drained."""
+    for _ in range(3 * round_size):
+        step(next(batches))
+    torch.cuda.synchronize()
+    images, start = 0, time.perf_counter()
+    while time.perf_counter() - start < seconds:
+        for batch in itertools.islice(batches, round_size):
+            step(batch)
+            images += len(batch[0])
+    torch.cuda.synchronize()
+    return round(images / (time.perf_counter() - start), 1)
+
+
+def main() -> None:
+    p = argparse.ArgumentParser(description=__doc__)
+    p.add_argument("root")
+    p.add_argument("--models", nargs="+", default=["resnet50"])
+    p.add_argument("--workers", type=int, default=16)
+    p.add_argument("--batch", type=int, default=256)
+    p.add_argument("--seconds", type=float, default=15)
+    a = p.parse_args()
+    torch.backends.cudnn.benchmark = True
+    synthetic = (torch.randn(a.batch, 3, 224, 224, device="cuda"), torch.randint(1000, (a.batch,), device="cuda"))
+    steps = {name: make_step(name) for name in a.models}
+    alone = {name: rate(itertools.repeat(synthetic), step, 4, 1) for name, step in steps.items()}
+    batches = iter(make_loader(a.root, "train", "pillow", "float32", a.workers, a.batch, pin=True))
+    for name, step in steps.items():
+        print(json.dumps({"model": name, "synthetic": alone[name], "trained": rate(batches, step, a.workers, a.seconds)}), flush=True)
+
+
+if __name__ == "__main__":
+    main()

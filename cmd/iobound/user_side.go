@@ -1,0 +1,183 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/iobound/iobound/bench"
+	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/dataloader"
+	"github.com/iobound/iobound/internal/demand"
+	"github.com/iobound/iobound/internal/gpu"
+	"github.com/iobound/iobound/internal/human"
+	"github.com/iobound/iobound/internal/pytorch"
+	"github.com/iobound/iobound/loader"
+)
+
+// driver is replaced in tests.
+var driver = gpu.System()
+
+// userSide is the half of a run that is not iobound's pipeline: the GPUs, the user's job and a loader.
+type userSide struct {
+	flags    *runFlags
+	progress *progress
+	demand   demand.Request
+
+	loader   *result.Loader
+	transfer *result.Transfer
+	achieved *result.Achieved
+	watch    *result.Watch
+	warnings []string
+	// stockFailed is set once the stock DataLoader has failed, in case the run starts over.
+	stockFailed bool
+}
+
+func (u *userSide) warn(format string, args ...any) {
+	u.warnings = append(u.warnings, fmt.Sprintf(format, args...))
+}
+
+// prepareUserSide does all that can fail quickly, before any data is read.
+func prepareUserSide(ctx context.Context, f *runFlags, progress *progress) (*userSide, error) {
+	u := &userSide{flags: f, progress: progress, demand: f.demand}
+	u.demand.TotalBatch = f.config.BatchSize
+	err := f.checkSources()
+	if err == nil && f.job.asksForStockLoader() {
+		if _, err = pytorch.FindPython(f.demand.Python); err != nil {
+			err = stockLoaderError(err)
+		}
+	}
+	if err == nil && !f.testIO {
+		err = u.prepareDemand(ctx)
+	}
+	if err == nil && f.job.loader.log != "" {
+		err = u.readLoader(ctx)
+	}
+	return u, err
+}
+
+func (u *userSide) prepareDemand(ctx context.Context) (err error) {
+	f := u.flags
+	if u.demand.Network, err = demand.NetworkName(u.demand.Network, f.layers); err != nil {
+		return err
+	}
+	if u.usesGPUs() || u.demand.GPUs.IDs != nil {
+		u.progress.wait("looking for GPUs")
+		if u.demand.Machine, err = gpu.List(ctx, driver); err != nil {
+			return err
+		}
+		// A stated rate may well be another machine's.
+		if err := u.demand.Machine.Check(u.demand.GPUs); err != nil && u.usesGPUs() {
+			return err
+		} else if err != nil {
+			u.warn("%v.", err)
+		}
+	}
+	if f.job.training.log != "" {
+		return u.readTraining(ctx)
+	}
+	return nil
+}
+
+func (u *userSide) usesGPUs() bool { return u.demand.Rate == 0 || u.flags.job.training.given() }
+
+// join hooks the measurements into a run.
+func (u *userSide) join(config *bench.Config, data *loader.Dataset) {
+	pixelBytes := config.Decode.Recipe.Channels
+	if config.Decode.Pixels != "uint8" {
+		pixelBytes *= 4
+	}
+	if !u.flags.testIO {
+		config.Demand = func(ctx context.Context, height, width int) (*result.Demand, []string, error) {
+			defer u.progress.wait("warming up")
+			if err := u.beforeProbe(ctx, pixelBytes*height*width); err != nil {
+				return nil, nil, err
+			}
+			u.progress.wait("measuring the GPU")
+			return u.demand.Find(ctx, height, width)
+		}
+	}
+	if j := &u.flags.job; j.asksForStockLoader() || j.stock == "" && !j.loader.given() && u.flags.mayProbe() {
+		config.Loader = func(ctx context.Context, r *result.Result, spans iter.Seq2[int, int]) (*result.Loader, error) {
+			return u.timeStockLoader(ctx, r, data, spans)
+		}
+	}
+}
+
+func (u *userSide) beforeProbe(ctx context.Context, imageBytes int) (err error) {
+	if !u.usesGPUs() {
+		return nil
+	}
+	// Opening the data may have taken long enough for a job to start.
+	if u.demand.Machine.Visible > 0 {
+		if u.demand.Machine, err = gpu.List(ctx, driver); err != nil {
+			return err
+		}
+		u.timeTransfer(ctx, imageBytes)
+	}
+	if u.flags.job.training.command != "" {
+		return u.readTraining(ctx)
+	}
+	return ctx.Err()
+}
+
+func (u *userSide) timeTransfer(ctx context.Context, imageBytes int) {
+	machine := u.demand.Machine
+	ids := machine.Chosen(u.demand.GPUs)
+	if _, busy := machine.Idle(ids); ids == nil || busy != nil && !u.demand.AllowBusy {
+		return
+	}
+	batch := demand.DefaultBatch
+	if total := u.demand.TotalBatch; total > 0 {
+		batch = (total + len(ids) - 1) / len(ids)
+	}
+	u.progress.wait("measuring the copy to the GPU")
+	var err error
+	if u.transfer, err = gpu.MeasureTransfer(ctx, driver, ids, imageBytes, batch); err != nil {
+		u.warn("The copy to the GPU could not be measured, and is left out of the verdict: %v.", err)
+	}
+}
+
+// timeStockLoader gives an error only if the DataLoader was asked for.
+func (u *userSide) timeStockLoader(ctx context.Context, r *result.Result, data *loader.Dataset, spans iter.Seq2[int, int]) (*result.Loader, error) {
+	f := u.flags
+	if !f.job.asksForStockLoader() && (r.Demand.Source != "probe" || u.stockFailed) {
+		return nil, nil
+	}
+	u.progress.wait("measuring a stock DataLoader")
+	l, err := dataloader.Request{Python: f.demand.Python, Workers: f.job.stockWorkers, TypedBatch: f.config.BatchSize > 0}.Measure(ctx, r, data, spans)
+	switch {
+	case err == nil:
+		return l, nil
+	case f.job.asksForStockLoader() || ctx.Err() != nil:
+		return nil, stockLoaderError(err)
+	}
+	u.stockFailed = true
+	u.warn("No stock DataLoader was timed, so supply is what the machine can do: %v. With --loader torch, its own output is shown.", err)
+	return nil, nil
+}
+
+func stockLoaderError(err error) error {
+	return fmt.Errorf("a stock DataLoader cannot be timed: %w; check --python, or give your own loader with --loader-cmd", err)
+}
+
+// finish runs what comes after the pipeline, and judges the whole.
+func (u *userSide) finish(ctx context.Context, r *result.Result) error {
+	if u.flags.job.loader.command != "" {
+		if err := u.readLoader(ctx); err != nil {
+			return err
+		}
+	}
+	if u.loader != nil {
+		r.Loader = u.loader
+	}
+	r.Transfer, r.Achieved, r.Watch = u.transfer, u.achieved, u.watch
+	if t := r.Transfer; t != nil {
+		if pageable := t.PageableBytesPerSec / float64(t.ImageBytes); pageable < r.Demand.ImagesPerSec {
+			u.warn("From pageable memory the copy to the GPU gives only %s img/s. Batches must be pinned (pin_memory=True).", human.Number(pageable))
+		}
+	}
+	r.Verdict, r.Warnings = result.Judge(r), slices.Insert(r.Warnings, 0, u.warnings...)
+	return nil
+}

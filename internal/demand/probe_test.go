@@ -1,0 +1,159 @@
+package demand
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/command"
+	"github.com/iobound/iobound/internal/gpu"
+	"github.com/iobound/iobound/internal/gpu/gputest"
+	"github.com/iobound/iobound/internal/testkit"
+)
+
+const card = `'{"precision": "bfloat16", "gpu": "A card", "batch": 256}'`
+
+// machine has GPUs of which those with some ids are in use.
+func machine(t *testing.T, count int, busy ...int) gpu.Machine {
+	t.Helper()
+	driver := gputest.New(count, []int{0, 1, 2, 3}[:count]...)
+	driver.Reading = func(d *gpu.Device) {
+		if slices.Contains(busy, *d.SMIID) {
+			gputest.Work(d)
+		}
+	}
+	m, err := gpu.List(t.Context(), driver)
+	testkit.Check(t, err)
+	return m
+}
+
+func find(t *testing.T, r Request) (d *result.Demand, warnings, requests string) {
+	t.Helper()
+	d, list, err := r.Find(t.Context(), 112, 96)
+	testkit.Check(t, err)
+	asked, _ := os.ReadFile(r.Python + ".requests")
+	return d, strings.Join(list, "\n"), string(asked)
+}
+
+func TestAProbesAnswerBecomesTheDemand(t *testing.T) {
+	d, warnings, requests := find(t, Request{Python: testkit.FakePython(t, "serve "+card+" 1000"), Compile: true})
+	if d.ImagesPerSec != 1000 || d.Source != "probe" || d.Basis != "measured" || !d.NetworkDefaulted || d.LowerBound || !d.Compiled || warnings != "" {
+		t.Errorf("%+v, warnings %q", d, warnings)
+	}
+	testkit.WantText(t, requests, `"network":"resnet50"`, `"size":[112,96]`, `"device":"cuda"`, `"default_batch":256`, `"compile":true`)
+
+	d, warnings, _ = find(t, Request{Python: testkit.FakePython(t, `serve '{"batch": 64}' 1000`), Network: "vgg16"})
+	if testkit.WantText(t, warnings, "64 images a GPU"); d.NetworkDefaulted {
+		t.Errorf("%+v", d)
+	}
+}
+
+func TestEveryVisibleGPUGetsAProcessAndARate(t *testing.T) {
+	const uneven = `case $request in *'"gpu":2'*) serve ` + card + ` 500;; *) serve ` + card + ` 1000;; esac`
+	d, warnings, _ := find(t, Request{Python: testkit.FakePython(t, uneven), Machine: machine(t, 3)})
+	if d.ImagesPerSec != 2500 || d.GPUs != 3 || d.Basis != "measured" || d.Devices[2].CUDAID != 2 || d.Devices[2].ImagesPerSec != 500 {
+		t.Errorf("%+v", d)
+	}
+	testkit.WantText(t, warnings, "GPU 2 only 500", "1,500 img/s in all")
+
+	// Without the driver's library, it is PyTorch that counts them.
+	const several = `case $request in *'"gpu":null'*) say '{"refusal": {"kind": "several", "gpus": 3}}'; exit;; esac; `
+	if d, _, _ = find(t, Request{Python: testkit.FakePython(t, several+uneven)}); d.ImagesPerSec != 2500 || d.GPUs != 3 {
+		t.Errorf("%+v", d)
+	}
+}
+
+func TestABusyGPUIsNotProbedUnlessThatIsAllowed(t *testing.T) {
+	python := func() string { return testkit.FakePython(t, "serve "+card+" 1000") }
+	d, warnings, requests := find(t, Request{Python: python(), Machine: machine(t, 2, 0, 1)})
+	if testkit.WantText(t, warnings, "GPU 0 is in use by process 77 python", "--gpu-log", "--allow-busy"); d.Source != "reference" || d.GPUs != 2 || requests != "" {
+		t.Errorf("%+v, after the requests %s", d, requests)
+	}
+	logged := &result.Demand{Source: "log"}
+	if d, _, requests = find(t, Request{Python: python(), Machine: machine(t, 1, 0), Network: "vgg16", Logged: logged}); d != logged || requests != "" {
+		t.Errorf("%+v, after the requests %s", d, requests)
+	}
+	d, warnings, requests = find(t, Request{Python: python(), Machine: machine(t, 2, 0)})
+	if testkit.WantText(t, warnings, "GPU 0 is in use"); d.ImagesPerSec != 2000 || d.Basis != "derived" || d.LowerBound || strings.Contains(requests, `"gpu":0`) {
+		t.Errorf("%+v, after the requests %s", d, requests)
+	}
+	d, warnings, _ = find(t, Request{Python: python(), Machine: machine(t, 2, 0), AllowBusy: true})
+	if testkit.WantText(t, warnings, "lower bound"); len(d.Devices) != 2 || !d.LowerBound {
+		t.Errorf("%+v", d)
+	}
+}
+
+func TestAFailedProbeIsNeverReplacedByTheReference(t *testing.T) {
+	for want, script := range map[string]string{
+		"exit status 1": "echo 'RuntimeError: CUDA is upset' >&2; exit 1", "it gave no answer": "true", "its answer holds no rate": "serve {} 0",
+		"try a lower one": `say '{"refusal": {"kind": "usage", "message": "try a lower one"}}'`,
+	} {
+		// The first GPU's process would run for ever.
+		python := testkit.FakePython(t, `case $request in *'"gpu":0'*) serve {} 1;; esac; `+script)
+		_, _, err := Request{Python: python, Machine: machine(t, 2)}.Find(t.Context(), 224, 224)
+		testkit.WantError(t, err, want)
+		if failure := (*command.Error)(nil); want == "exit status 1" && (!errors.As(err, &failure) || failure.Tail[0] != "RuntimeError: CUDA is upset") {
+			t.Errorf("%#v", failure)
+		}
+	}
+	_, _, err := Request{Python: "/absent/python"}.Find(t.Context(), 224, 224)
+	testkit.WantError(t, err, "cannot be run")
+}
+
+func TestAHungProbeIsStopped(t *testing.T) {
+	request := Request{Python: testkit.FakePython(t, "sleep 1000")}
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if _, _, err := request.Find(ctx, 224, 224); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("error %v", err)
+	}
+	defer func(limit time.Duration) { probeLimit = limit }(probeLimit)
+	probeLimit = 50 * time.Millisecond
+	_, _, err := request.Find(t.Context(), 224, 224)
+	testkit.WantError(t, err, "did not finish")
+}
+
+func TestTheProbeTrainsInPyTorch(t *testing.T) {
+	t.Setenv("OMP_NUM_THREADS", "1")
+	request := Request{Python: testkit.Python(t), TotalBatch: 4, Precision: "float32", device: "cpu"}
+	for network, processes := range map[string]int{"resnet18": 2, "test_vit": 1} { // torchvision's, and timm's with an input size of its own
+		request.Network, request.Machine = network, machine(t, processes)
+		d, _, err := request.Find(t.Context(), 32, 32)
+		testkit.Check(t, err)
+		if len(d.Devices) != processes || len(d.Trials) != probeTrials || d.BatchPerGPU != 4/processes || d.CPUsUsed < 0.1 || !strings.HasPrefix(d.Software, "PyTorch ") {
+			t.Errorf("%s: %+v", network, d)
+		}
+	}
+	request.Network = "resnet51"
+	_, _, err := request.Find(t.Context(), 32, 32)
+	testkit.WantError(t, err, "'resnet51' is not an image classifier of torchvision or timm")
+
+	t.Setenv("CUDA_VISIBLE_DEVICES", "")
+	_, warnings, _ := find(t, Request{Python: request.Python})
+	testkit.WantText(t, warnings, "sees no GPU")
+}
+
+// smallMemory is a timm whose one network fails as CUDA does, on a batch above 20.
+const smallMemory = `
+import torch
+class Network(torch.nn.Linear):
+    def forward(self, images):
+        if len(images) > 20:
+            raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
+        return super().forward(images.mean((2, 3)))
+def is_model(name): return True
+def create_model(name, num_classes): return Network(3, num_classes)
+`
+
+func TestRunningOutOfMemoryInPyTorchNamesABatchThatFits(t *testing.T) {
+	request := Request{Python: testkit.Python(t), Network: "mine", TotalBatch: 256, Machine: machine(t, 2), device: "cpu"}
+	t.Setenv("PYTHONPATH", filepath.Clean(testkit.Files(t, map[string][]byte{"timm.py": []byte(smallMemory)})))
+	_, _, err := request.Find(t.Context(), 8, 8)
+	testkit.WantError(t, err, "128 images a GPU", "try --batch-size 32")
+}

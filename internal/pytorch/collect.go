@@ -1,0 +1,135 @@
+package pytorch
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/command"
+)
+
+const prefix = "iobound-probe:"
+
+// Measurement is what the processes of a job reported while all were running.
+type Measurement[Ready any] struct {
+	Processes []Process[Ready]
+	// CPUsUsed counts their children too. It is zero where that is not known.
+	CPUsUsed float64
+	// Images counts those of every trial, kept or not.
+	Images int
+}
+
+// Process is one process's part of a Measurement. All have the same number of trials.
+type Process[Ready any] struct {
+	Ready  *Ready
+	Trials []result.Trial
+}
+
+// Total is the rate of all the processes together.
+func (m *Measurement[Ready]) Total() result.Rate {
+	together := make([]result.Trial, len(m.Processes[0].Trials))
+	for i := range together {
+		rate := 0.0
+		for _, p := range m.Processes {
+			together[i].Images += p.Trials[i].Images
+			rate += float64(p.Trials[i].Images) / p.Trials[i].Seconds
+		}
+		together[i].Seconds = float64(together[i].Images) / rate
+	}
+	return result.Measured(together)
+}
+
+type collector[Ready any] struct {
+	job Job
+
+	mu sync.Mutex
+	Measurement[Ready]
+	families []*command.Family
+	// early marks a process whose current trial began before all were ready.
+	early     []bool
+	allReady  time.Time
+	cpuBefore float64
+	done      bool
+}
+
+func newCollector[Ready any](job Job) *collector[Ready] {
+	c := &collector[Ready]{job: job, early: make([]bool, len(job.Requests))}
+	c.Processes = make([]Process[Ready], len(job.Requests))
+	return c
+}
+
+func (c *collector[Ready]) started(f *command.Family) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.families = append(c.families, f)
+}
+
+// hear takes a line from process i, and reports whether the whole job is done.
+func (c *collector[Ready]) hear(i int, line string) (done bool, err error) {
+	text, ours := strings.CutPrefix(line, prefix)
+	if !ours {
+		return false, nil
+	}
+	var message struct {
+		Ready   *Ready
+		Trial   *result.Trial
+		Refusal *Refusal
+	}
+	err = json.Unmarshal([]byte(text), &message)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch trial := message.Trial; {
+	case c.done:
+	case err == nil && message.Refusal != nil:
+		return false, message.Refusal
+	case err == nil && message.Ready != nil:
+		c.ready(i, message.Ready)
+	case err != nil || trial == nil || trial.Images < 1 || trial.Images > 1<<40 || trial.Seconds < 1e-9 || trial.Seconds > 1e9:
+		return false, errors.New("its answer holds no rate")
+	default:
+		c.add(i, *trial)
+	}
+	return c.done, nil
+}
+
+func (c *collector[Ready]) ready(i int, ready *Ready) {
+	c.Processes[i].Ready = ready
+	if slices.ContainsFunc(c.Processes, func(p Process[Ready]) bool { return p.Ready == nil }) {
+		return
+	}
+	for other := range c.early {
+		c.early[other] = other != i
+	}
+	c.cpuBefore, c.allReady = c.cpuSeconds(), time.Now()
+}
+
+func (c *collector[Ready]) add(i int, trial result.Trial) {
+	if c.Images += trial.Images; c.allReady.IsZero() || c.early[i] {
+		c.early[i] = false
+		return
+	}
+	c.Processes[i].Trials = append(c.Processes[i].Trials, trial)
+	have := c.job.Trials
+	for _, p := range c.Processes {
+		have = min(have, len(p.Trials))
+	}
+	elapsed := time.Since(c.allReady)
+	if c.done = have == c.job.Trials || have >= 2 && elapsed > c.job.Patience; !c.done {
+		return
+	}
+	c.CPUsUsed = max(0, c.cpuSeconds()-c.cpuBefore) / elapsed.Seconds()
+	for i := range c.Processes {
+		c.Processes[i].Trials = c.Processes[i].Trials[:have]
+	}
+}
+
+func (c *collector[Ready]) cpuSeconds() (seconds float64) {
+	for _, f := range c.families {
+		seconds += f.CPUSeconds()
+	}
+	return seconds
+}

@@ -1,0 +1,131 @@
+package ratelog
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/iobound/iobound/internal/command"
+	"github.com/iobound/iobound/internal/human"
+	"github.com/iobound/iobound/internal/lines"
+)
+
+const (
+	// tailBytes is how much of a very long log is read.
+	tailBytes = 32 << 20
+	// checkEvery keeps a fast bar from having the whole log summed up at each of its lines.
+	checkEvery = 100 * time.Millisecond
+)
+
+// ReadFile parses a log. It may be a pipe, which is read until it ends or for as long as the limit.
+func (p *Parser) ReadFile(ctx context.Context, path string, limit time.Duration) error {
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	// Opening or reading a pipe can block for ever, so that is done on the side.
+	found, ended := make(chan string, 256), make(chan error, 1)
+	go func() {
+		defer close(found)
+		ended <- eachLine(limited, path, func(line string) {
+			select {
+			case found <- line:
+			case <-limited.Done():
+			}
+		})
+	}()
+	for {
+		select {
+		case line, more := <-found:
+			if !more && limited.Err() == nil {
+				return <-ended
+			} else if more {
+				p.Line(line)
+			}
+		case <-limited.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func eachLine(ctx context.Context, path string, use func(string)) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return fmt.Errorf("%w; give the file that the program's output was saved in", errors.Unwrap(err))
+	}
+	defer file.Close()
+	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
+	stat, err := file.Stat()
+	if err != nil {
+		return err
+	} else if stat.IsDir() {
+		return errors.New("it is a folder; give the log file in it")
+	}
+	buffered := bufio.NewReader(file)
+	var text io.Reader = buffered
+	switch start, _ := buffered.Peek(2); {
+	case bytes.Equal(start, []byte{0x1f, 0x8b}):
+		if text, err = gzip.NewReader(buffered); err != nil {
+			return fmt.Errorf("%w; check it with gzip -t", err)
+		}
+	case stat.Size() > tailBytes && len(start) == 2 && start[0] < 0xfe:
+		buffered = bufio.NewReader(io.NewSectionReader(file, stat.Size()-tailBytes, tailBytes))
+		_, _ = buffered.ReadSlice('\n') // half a line could hold half a number
+		text = buffered
+	}
+	// PowerShell saves a program's output as UTF-16.
+	if err := lines.Each(transform.NewReader(text, unicode.BOMOverride(transform.Nop)), use); err != nil {
+		return fmt.Errorf("%w; check that the file is whole", err)
+	}
+	return nil
+}
+
+// Command is a program that prints rates.
+type Command struct {
+	// Line is given to the shell.
+	Line string
+	// It is stopped once its rates have come for Span and fill all trials, or else after Limit.
+	Span, Limit time.Duration
+}
+
+// Run parses a command's output, and returns how many CPUs it kept busy while it printed rates, or
+// zero. If it fails or prints no rate, the error holds a *command.Error.
+func (p *Parser) Run(ctx context.Context, c Command) (cpus float64, err error) {
+	var family *command.Family
+	var first, checked time.Time
+	var cpuBefore float64
+	ending, err := command.Run(ctx, command.Spec{
+		Args: command.Shell(c.Line), Limit: c.Limit, Started: func(f *command.Family) { family = f },
+		Line: func(line string) bool {
+			if !p.Line(line) || time.Since(checked) < checkEvery {
+				return false
+			}
+			if checked = time.Now(); first.IsZero() {
+				first, cpuBefore = checked, family.CPUSeconds()
+				return false
+			}
+			// A program that is ending has left the process table, or soon will.
+			if used := family.CPUSeconds() - cpuBefore; used > 0 {
+				cpus = used / time.Since(first).Seconds()
+			}
+			return time.Since(first) >= c.Span && p.steadyCount() >= Trials
+		},
+	})
+	if err != nil {
+		return 0, fmt.Errorf("it failed (%w)", err)
+	}
+	if _, err := p.choose(); err != nil {
+		if ending.TimedOut {
+			err = fmt.Errorf("it was stopped after %s, which --cmd-timeout can lengthen, and %w", human.Seconds(c.Limit.Seconds()), err)
+		}
+		return 0, &command.Error{Err: err, Tail: ending.Tail}
+	}
+	return cpus, nil
+}

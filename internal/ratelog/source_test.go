@@ -1,0 +1,71 @@
+package ratelog
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/iobound/iobound/internal/command"
+	"github.com/iobound/iobound/internal/testkit"
+)
+
+func TestLogsAsPeopleSaveThem(t *testing.T) {
+	const log = "1234 images/sec\r\n"
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes([]byte(log))
+	testkit.Check(t, err)
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, err = w.Write([]byte(log))
+	testkit.Check(t, errors.Join(err, w.Close()))
+	// The part of the long log that is read begins within the first number.
+	long := "991 images/sec\n" + strings.Repeat("\n", tailBytes-len(log)-len("1 images/sec\n")) + log
+	files := map[string][]byte{"bom": []byte("\ufeff" + log), "utf16": wide, "gzip": packed.Bytes(), "latin1": []byte("caf\xe9 " + log), "long": []byte(long)}
+	folder := testkit.Files(t, files)
+	for name := range files {
+		p := NewParser(Options{})
+		testkit.Check(t, p.ReadFile(t.Context(), filepath.Join(folder, name), time.Minute))
+		if got := summary(p.Reading(Scope{})); got != "1234" {
+			t.Errorf("%s gives %s", name, got)
+		}
+	}
+	folder = testkit.Files(t, map[string][]byte{"cut": packed.Bytes()[:20]})
+	for name, want := range map[string]string{"cut": "check that the file is whole", "": "it is a folder", "absent": "no such file"} {
+		testkit.WantError(t, NewParser(Options{}).ReadFile(t.Context(), filepath.Join(folder, name), time.Minute), want)
+	}
+}
+
+func TestAPipeThatNobodyWritesToDoesNotHang(t *testing.T) {
+	path, p := filepath.Join(t.TempDir(), "pipe"), NewParser(Options{})
+	testkit.Check(t, syscall.Mkfifo(path, 0o600))
+	testkit.Check(t, p.ReadFile(t.Context(), path, 10*time.Millisecond))
+	testkit.WantText(t, summary(p.Reading(Scope{})), "none of its 0 lines")
+}
+
+func TestACommandIsStoppedOnceItHasGivenEnough(t *testing.T) {
+	p := NewParser(Options{})
+	_, err := p.Run(t.Context(), Command{Line: "echo 1 images/sec >&2; while :; do echo 500 images/sec >&2; sleep 0.02; done", Limit: time.Hour})
+	testkit.Check(t, err)
+	if r, err := p.Reading(Scope{}); summary(r, err) != "500" || len(r.Rate.Trials) != Trials {
+		t.Errorf("%+v, %v", r, err)
+	}
+}
+
+func TestACommandWithoutARateShowsItsOwnWords(t *testing.T) {
+	for line, want := range map[string]string{
+		"echo 500 images/sec; echo boom >&2; exit 1": "it failed (exit status 1)", "echo boom": "none of its 1 lines", "echo boom; sleep 1000": "--cmd-timeout",
+	} {
+		_, err := NewParser(Options{}).Run(t.Context(), Command{Line: line, Limit: time.Second})
+		var failure *command.Error
+		if testkit.WantError(t, err, want); !errors.As(err, &failure) || !slices.Equal(failure.Tail, []string{"boom"}) {
+			t.Errorf("%s: %#v", line, failure)
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package reports
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/human"
+)
+
+const timeYourLoader = "Time your own loader with --loader-cmd"
+
+// advice is the next step. Its figures are measured, or derived from what was.
+func advice(r *result.Result) string {
+	v := r.Verdict
+	switch {
+	case v.RunningAt != "" && r.Demand.LowerBound && r.Demand.Origin != "" && v.Bound == "unclear" && v.Unclear != "cpu_only":
+		return "Data probably holds the job back. To learn by how much, measure demand: add --network, or give the log of a run without data and --synthetic."
+	case v.Bound == "unclear":
+		return unclearAdvice(r)
+	case v.Bound == "gpu":
+		return gpuAdvice(r)
+	case v.Bound == "loader":
+		return loaderAdvice(r)
+	case v.Bound == "storage":
+		return storageAdvice(r)
+	case v.Bound == "transfer" && r.Settings.Pixels == "float32":
+		return "Copy uint8 batches, a quarter of the size, and normalise them on the GPU. Check that with --pixels uint8."
+	case v.Bound == "transfer":
+		return "Copy smaller images, or check that the card has all of its PCIe lanes (nvidia-smi -q)."
+	}
+	text := fmt.Sprintf("Demand needs about %s like these, or smaller images; a faster disk alone will not help.", human.Count(coresNeeded(r), "CPU"))
+	if v.SupplyFrom == "" {
+		text += " " + timeYourLoader + ": it may be slower still."
+	}
+	return text
+}
+
+func gpuAdvice(r *result.Result) string {
+	check := fmt.Sprintf("%s: it must give over %s img/s.", timeYourLoader, human.Number(r.Demand.ImagesPerSec))
+	switch {
+	case standsIn(r):
+		return "Nothing needs changing, unless you do more to each image than this recipe. " + check
+	case r.Verdict.SupplyFrom != "" || r.Achieved != nil:
+		return "Nothing needs changing: faster loading would not speed training up."
+	}
+	check = "A stock DataLoader is often three times slower than this pipeline. " + check
+	switch {
+	case tooFewWorkers(r):
+		return fmt.Sprintf("Use %s or more. %s", human.Count(fewestWorkers(r), "worker"), check)
+	case r.Dataset.Generated:
+		return "The CPUs need no change. " + check
+	}
+	return "The storage and the CPUs need no change. " + check
+}
+
+func loaderAdvice(r *result.Result) string {
+	v := r.Verdict
+	reach := min(r.Demand.ImagesPerSec, machineRate(v))
+	if !standsIn(r) {
+		return fmt.Sprintf("Give your loader more workers or a faster decoder: up to %s img/s, the hardware is not the limit. "+
+			"iobound's pipeline needs about %s for that.", human.Number(reach), human.Count(int(math.Ceil(min(v.CoresNeeded*reach/r.Demand.ImagesPerSec, 1e9))), "CPU"))
+	}
+	// Each added worker gives at most what the present ones do.
+	workers := math.Ceil(min(reach/v.SupplyImagesPerSec*float64(r.Loader.Workers), 1e9))
+	if r.Loader.Workers < r.Host.CPUs && int(workers) <= r.Host.CPUs {
+		return fmt.Sprintf("Raise num_workers: %s img/s takes at least %.0f in all. Check that with --loader-workers. %s.", human.Number(reach), workers, timeYourLoader)
+	}
+	return fmt.Sprintf("For %s img/s this loader would take at least %s workers, and there are %s, so it needs a faster decoder or smaller images. %s.",
+		human.Number(reach), human.Number(workers), human.Count(r.Host.CPUs, "CPU"), timeYourLoader)
+}
+
+func unclearAdvice(r *result.Result) string {
+	switch r.Verdict.Unclear {
+	case "overlap":
+		return "Narrow the intervals with more --trials or a longer --duration. With so little to spare, a slower loader will keep the GPU waiting."
+	case "lower_bound":
+		if r.Demand.Origin != "" {
+			return "The job's rate includes any waiting for data. Add --network to probe the GPU, or give the log of a run without data and --synthetic."
+		}
+		return "Measure demand on an idle GPU of your own, or state it with --gpu-rate."
+	case "go_engine":
+		return "Run again with --engine turbo."
+	case "unlike_cache":
+		return "Time the loader on this data, shuffled anew, so that it reads what no earlier run has cached."
+	case "cpu_only":
+		return "Move the network and its batches to the GPU, and check with iobound gpus --watch."
+	case "data_timer":
+		return "Without a synchronise in each step, a timer books the GPU's time as waiting or the reverse. " +
+			"Check also that --network, --dtype, --batch-size and the data are the job's."
+	case "job_slower":
+		if r.Verdict.SupplyFrom == "" || standsIn(r) {
+			return timeYourLoader + ". If that is fast enough, the time goes on something else in the loop: logging, metrics, or a step unlike the one measured."
+		}
+		return "Profile the loop: the time goes on something beside loading and the measured step, such as logging, metrics or the exchange of gradients."
+	case "job_faster":
+		return "The job is unlike what was measured. Check that the data, --recipe, --batch-size, --dtype, --compile and --gpus are its own, and that it ran on this machine."
+	}
+	return timeYourLoader + ": its decoders for these formats are likely faster."
+}
+
+func coresNeeded(r *result.Result) int { return int(math.Ceil(min(r.Verdict.CoresNeeded, 1e9))) }
+
+func fewestWorkers(r *result.Result) int {
+	for _, point := range r.Pipeline.Sweep {
+		if point.ImagesPerSec > r.Demand.ImagesPerSec {
+			return point.Workers
+		}
+	}
+	return r.Verdict.Workers
+}
+
+func storageAdvice(r *result.Result) string {
+	text := fmt.Sprintf("Demand needs storage that gives %s/s in this order, and this gives %s/s to %s at once.",
+		bytesPerSecond(r, r.Demand.ImagesPerSec), bytesPerSecond(r, machineRate(r.Verdict)), human.Count(r.Pipeline.Readers, "reader"))
+	if r.Storage.Warm == nil {
+		text += fmt.Sprintf(" If the data set's %s fit in free memory, only the first epoch is this slow.", human.Bytes(r.Dataset.Bytes))
+	}
+	if coresNeeded(r) > r.Host.CPUs {
+		text += fmt.Sprintf(" The CPUs are the next limit: demand needs about %s.", human.Number(coresNeeded(r)))
+	}
+	return text
+}
+
+func bytesPerSecond(r *result.Result, imagesPerSec float64) string {
+	return human.Bytes(int64(min(imagesPerSec*float64(r.Dataset.Bytes)/float64(max(r.Dataset.Images, 1)), 1e18)))
+}
