@@ -36,9 +36,14 @@ func (a *Achieved) waits() bool {
 	return a != nil && a.DataWaitShare != nil && *a.DataWaitShare > noticeableWait
 }
 
-// lostToTrainer shares the CPUs between the loader and the training processes.
+// lostToTrainer is for a loader that was timed alone. Where it and the training processes
+// together want more CPUs than there are, each gets its share of them.
 func (r *Result) lostToTrainer() float64 {
-	return 0
+	loader, trainer := r.Loader.CPUsUsed, r.Demand.CPUsUsed
+	if loader <= 0 || trainer <= 0 {
+		return 0
+	}
+	return max(0, 1-max(float64(r.Host.CPUs), loader)/(loader+trainer))
 }
 
 // trainingRate is the rate of training behind a supply.

@@ -30,8 +30,8 @@ def make_step(name: str) -> Callable[[Batch], None]:
 
 
 def rate(batches: Iterator[Batch], step: Callable[[Batch], None], round_size: int, seconds: float) -> float:
-    """Counts whole rounds of workers, after the prefetched batches have been drained."""
-    for _ in range(3 * round_size):
+    """Counts whole rounds of workers, after one that does not count."""
+    for _ in range(round_size):
         step(next(batches))
     torch.cuda.synchronize()
     images, start = 0, time.perf_counter()
@@ -46,7 +46,7 @@ def rate(batches: Iterator[Batch], step: Callable[[Batch], None], round_size: in
 def main() -> None:
     p = argparse.ArgumentParser(description=__doc__)
     p.add_argument("root")
-    p.add_argument("--models", nargs="+", default=["resnet50"])
+    p.add_argument("--models", nargs="+", default=["resnet50"], help="the fastest first")
     p.add_argument("--workers", type=int, default=16)
     p.add_argument("--batch", type=int, default=256)
     p.add_argument("--seconds", type=float, default=15)
@@ -54,8 +54,11 @@ def main() -> None:
     torch.backends.cudnn.benchmark = True
     synthetic = (torch.randn(a.batch, 3, 224, 224, device="cuda"), torch.randint(1000, (a.batch,), device="cuda"))
     steps = {name: make_step(name) for name in a.models}
-    alone = {name: rate(itertools.repeat(synthetic), step, 4, 1) for name, step in steps.items()}
+    alone = {name: rate(itertools.repeat(synthetic), step, 3, 0.5) for name, step in steps.items()}
     batches = iter(make_loader(a.root, "train", "pillow", "float32", a.workers, a.batch, pin=True))
+    # What was prefetched must not count. With the fastest network first, the queues do not fill again unless the GPU is the limit.
+    for batch in itertools.islice(batches, 2 * a.workers):
+        steps[a.models[0]](batch)
     for name, step in steps.items():
         print(json.dumps({"model": name, "synthetic": alone[name], "trained": rate(batches, step, a.workers, a.seconds)}), flush=True)
 

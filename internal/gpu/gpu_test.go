@@ -181,6 +181,20 @@ func TestAnotherUsersJobDoesNotHideThatANewOneStayedOnTheCPU(t *testing.T) {
 	})
 }
 
+func TestWorkWhileAJobStartsDoesNotHideThatItThenIdles(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		driver := gputest.New(1, 0)
+		watcher, start := gpu.NewJobWatcher(driver, list(t, driver), []int{0}), time.Now()
+		driver.Reading = func(d *gpu.Device) {
+			if gputest.Work(d); time.Since(start) > 200*time.Millisecond {
+				d.BusyShare = new(0.0)
+			}
+		}
+		_, findings := watchFor(t, watcher)
+		testkit.WantText(t, findings, "stayed idle")
+	})
+}
+
 func TestCopiesToSeveralGPUsAddUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		driver := gputest.New(2, 0, 1)

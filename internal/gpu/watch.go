@@ -41,7 +41,7 @@ func NewJobWatcher(driver Driver, m Machine, asked []int) *Watcher {
 type tally struct {
 	memoryKnown, held bool
 	peakBytes         int64
-	// loads are from when the job first held memory, so that its start-up does not count.
+	// loads are from when the job first held memory.
 	loads []float64
 }
 
@@ -68,6 +68,9 @@ func (w *Watcher) Watch(ctx context.Context) *result.Watch {
 	}
 	watch := &result.Watch{Seconds: time.Since(start).Seconds()}
 	for i, d := range w.machine.Devices {
+		if t := &tallies[i]; w.newOnly {
+			t.loads = t.loads[len(t.loads)/2:] // even a job that will stay idle works while it starts
+		}
 		use := tallies[i].use()
 		use.CUDAID, use.UUID, use.Asked = d.CUDAID, d.UUID, d.CUDAID != nil && slices.Contains(w.asked, *d.CUDAID)
 		watch.GPUs = append(watch.GPUs, use)
