@@ -57,7 +57,7 @@ def main() -> None:
     alone = {name: rate(itertools.repeat(synthetic), step, 3, 0.5) for name, step in steps.items()}
     batches = iter(make_loader(a.root, "train", "pillow", "float32", a.workers, a.batch, pin=True))
     # What was prefetched must not count. With the fastest network first, the queues do not fill again unless the GPU is the limit.
-    for batch in itertools.islice(batches, 2 * a.workers):
+    for batch in itertools.islice(batches, 3 * a.workers):
         steps[a.models[0]](batch)
     for name, step in steps.items():
         print(json.dumps({"model": name, "synthetic": alone[name], "trained": rate(batches, step, a.workers, a.seconds)}), flush=True)

@@ -167,15 +167,19 @@ def make_transform(torch: Any, settings: dict[str, Any]) -> Any:
     return transforms.Compose(steps)
 
 
-def make_loader(torch: Any, request: dict[str, Any]) -> Any:
+def make_loader(torch: Any, request: dict[str, Any], made: Any) -> Any:
+    """Each worker counts its images in made."""
     manifest, settings = request["manifest"], request["settings"]
     transform = make_transform(torch, settings)
 
     class Images(torch.utils.data.IterableDataset):  # type: ignore[misc]
         def __iter__(self) -> Iterator[tuple[Any, int]]:
-            worker = request["first_worker"] + torch.utils.data.get_worker_info().id
+            worker = torch.utils.data.get_worker_info().id
             reader = Reader(manifest, "RGB" if settings["shape"][0] == 3 else "L")
-            for image in reader.images(worker, request["all_workers"], 1 if manifest["ranges"] else request["batch"]):
+            for image in reader.images(
+                request["first_worker"] + worker, request["all_workers"], 1 if manifest["ranges"] else request["batch"]
+            ):
+                made[worker] += 1
                 yield transform(image), 0
 
     pin = request["pin_for_gpu"] is not None and torch.cuda.is_available()
@@ -193,12 +197,31 @@ def make_loader(torch: Any, request: dict[str, Any]) -> Any:
     )
 
 
+def trials(take_round: Callable[[], int], made: Callable[[], int], length: float) -> Iterator[tuple[int, float]]:
+    """Gives the images and the seconds of each trial, which ends with the round that brings it nearest to its length.
+
+    Up to two rounds may wait in the DataLoader's queues, and a backlog that shrinks would pass for
+    speed. So the clock stands at the time that the workers need to make as many images as were taken.
+    """
+    start, made_before, taken, clock = time.perf_counter(), made(), 0, 0.0
+    while True:
+        began, images, rounds = clock, 0, 0
+        while rounds == 0 or (clock - began) * (1 + 0.5 / rounds) < length:
+            images, rounds = images + take_round(), rounds + 1
+            made_share = (made() - made_before) / (taken + images)
+            if made_share >= 0.5:  # less is too little to tell the workers' pace by
+                clock = (time.perf_counter() - start) / min(1, made_share)
+        taken += images
+        yield images, clock - began
+
+
 def measure(request: dict[str, Any]) -> None:
     torch = import_torch()
     # Every tensor on its way from a worker holds a file descriptor.
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    loader = make_loader(torch, request)
+    made = memoryview(mmap.mmap(-1, 8 * request["workers"])).cast("q")
+    loader = make_loader(torch, request, made)
     batches = iter(loader)
 
     def take_round() -> int:
@@ -210,13 +233,8 @@ def measure(request: dict[str, Any]) -> None:
     import PIL
 
     send(ready={"software": f"PyTorch {torch.__version__}, Pillow {PIL.__version__}", "pinned": loader.pin_memory})
-    now = time.perf_counter()
-    while True:
-        start, images, rounds = now, 0, 0
-        # A trial ends with the round that brings it nearest to its length.
-        while rounds == 0 or (now - start) * (1 + 0.5 / rounds) < request["settings"]["trial_seconds"]:
-            images, rounds, now = images + take_round(), rounds + 1, time.perf_counter()
-        send(trial={"images": images, "seconds": now - start})
+    for images, seconds in trials(take_round, lambda: sum(made), request["settings"]["trial_seconds"]):
+        send(trial={"images": images, "seconds": seconds})
 
 
 if __name__ == "__main__":

@@ -147,6 +147,20 @@ func TestPyTorchsDataLoaderIsTimedInWholeRounds(t *testing.T) {
 	}
 }
 
+func TestPyTorchsBacklogDoesNotPassForSpeed(t *testing.T) {
+	// The workers make a round of 100 in 2 s, and two rounds are waiting when timing begins.
+	got := inPython(t, `
+now, rounds = [0.0], itertools.count(1)
+time.perf_counter = lambda: now[0]
+def take_round():
+    now[0] = max(now[0] + 0.1, 2.0 * (next(rounds) - 2))
+    return 100
+print([round(images / seconds) for images, seconds in itertools.islice(trials(take_round, lambda: int(50 * now[0]), 2), 3)])`, nil)
+	if got != "[50, 50, 50]" {
+		t.Error(got)
+	}
+}
+
 func TestPyTorchGivesUpOnDataThatPillowCannotOpen(t *testing.T) {
 	data := open(t, testkit.Files(t, map[string][]byte{"c/a.jpg": []byte("no image")}))
 	_, err := Request{Python: testkit.Python(t)}.Measure(t.Context(), briefRun(), data, inOrder(data, 1))
