@@ -30,10 +30,11 @@ def measure(a: argparse.Namespace, workers: int) -> list[dict[str, Any]]:
     train = [sys.executable, str(TRAIN), a.photos, f"--workers={workers}", f"--seconds={a.seconds}", "--models", *networks]
     # The short sweep and trials save time on the pipeline. A trial of the DataLoader is still a whole round of its workers.
     cpus = os.cpu_count() or 2
-    predict = [a.iobound, "run", a.photos, "--json", f"--python={sys.executable}", "--gpus=0", f"--out={a.out}/run"]
+    predict = [a.iobound, "run", a.photos, "--json", f"--python={sys.executable}", "--gpus=0", "--loader=torch"]
     predict += [f"--loader-workers={workers}", f"--workers={cpus // 2},{cpus}", "--duration=1s"]
     before = output(train).splitlines()
-    results = [output([*predict, f"--network={network}"]) for network in networks]
+    print(*before, sep="\n", file=sys.stderr)
+    results = [output([*predict, f"--network={network}", f"--out={a.out}/{network}-{workers}"]) for network in networks]
     after = output(train).splitlines()
     return [
         {"workers": workers, "truths": [json.loads(b), json.loads(c)], "result": json.loads(r)} for b, r, c in zip(before, results, after)

@@ -111,7 +111,7 @@ func (u *userSide) beforeProbe(ctx context.Context, imageBytes int) (err error) 
 	}
 	// Opening the data may have taken long enough for a job to start.
 	if u.demand.Machine.Visible > 0 {
-		if u.demand.Machine, err = gpu.List(ctx, driver); err != nil {
+		if u.demand.Machine, err = gpu.Settled(ctx, driver, u.demand.GPUs); err != nil {
 			return err
 		}
 		u.timeTransfer(ctx, imageBytes)

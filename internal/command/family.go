@@ -14,7 +14,7 @@ import (
 const (
 	pollEvery = 20 * time.Millisecond
 	// killTime bounds the wait for killed processes: one in a stalled read does not die until the read ends.
-	killTime = 2 * time.Second
+	killTime = 10 * time.Second
 	// ticksPerSecond is the unit of CPU time in /proc, on every architecture that Go supports.
 	ticksPerSecond = 100
 )
@@ -85,7 +85,8 @@ func (f *Family) marks(p procfs.Proc) bool {
 // PIDs are the ids of the members that are running.
 func (f *Family) PIDs() (pids []int) {
 	for _, stat := range f.members() {
-		if stat.State != "Z" {
+		// The first thread is marked as ended while the others still give back memory and GPUs.
+		if stat.State != "Z" || stat.NumThreads > 1 {
 			pids = append(pids, stat.PID)
 		}
 	}

@@ -18,7 +18,8 @@ const (
 	// BusyBytes is more memory than an idle card with a desktop and a CUDA context hold.
 	BusyBytes = 2 << 30
 	// busyShare is more than a desktop computes.
-	busyShare = 0.5
+	busyShare  = 0.5
+	settleTime = 2 * time.Second
 )
 
 // answerLimit is how long a driver may take. Waking many cards takes seconds; a broken one never answers.
@@ -109,6 +110,16 @@ func List(ctx context.Context, driver Driver) (Machine, error) {
 		}
 	}
 	return m, ctx.Err()
+}
+
+// Settled is List, but gives a GPU that is in use a moment: a job that has just ended holds it a little longer.
+func Settled(ctx context.Context, driver Driver, c Choice) (Machine, error) {
+	for start := time.Now(); ; time.Sleep(sampleEvery) {
+		m, err := List(ctx, driver)
+		if _, busy := m.Idle(m.Chosen(c)); err != nil || busy == nil || time.Since(start) > settleTime {
+			return m, err
+		}
+	}
 }
 
 func (d Device) is(other Device) bool { return d.UUID != "" && strings.EqualFold(d.UUID, other.UUID) }

@@ -138,6 +138,22 @@ func TestAnySignOfAnotherProcessMakesAGPUBusy(t *testing.T) {
 	testkit.WantText(t, strings.Join(busy, ";"), "GPU 0 is in use by process 9;", "GPU 1 holds 30 GB", "GPU 2 is 80% busy")
 }
 
+func TestAJobThatHasJustEndedIsWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for lasts, wantBusy := range map[time.Duration]bool{time.Second: false, time.Hour: true} {
+			driver, start := gputest.New(1, 0), time.Now()
+			driver.Reading = func(d *gpu.Device) {
+				if time.Since(start) < lasts {
+					gputest.Work(d)
+				}
+			}
+			if m, err := gpu.Settled(t.Context(), driver, gpu.Choice{}); err != nil || (m.Devices[0].InUse() != "") != wantBusy {
+				t.Errorf("after %v: %+v, %v", lasts, m, err)
+			}
+		}
+	})
+}
+
 func watchFor(t *testing.T, w *gpu.Watcher) (states, findings string) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
