@@ -8,7 +8,10 @@ import (
 	"github.com/iobound/iobound/internal/human"
 )
 
-const timeYourLoader = "Time your own loader with --loader-cmd"
+const (
+	timeYourLoader   = "Time your own loader with --loader-cmd"
+	notableCopyShare = 0.1
+)
 
 // advice is the next step. Its figures are measured, or derived from what was.
 func advice(r *result.Result) string {
@@ -39,6 +42,8 @@ func advice(r *result.Result) string {
 func gpuAdvice(r *result.Result) string {
 	check := fmt.Sprintf("%s: it must give over %s img/s.", timeYourLoader, human.Number(r.Demand.ImagesPerSec))
 	switch {
+	case r.Verdict.GPUWaitShare > notableCopyShare:
+		return "Loading keeps up, but the copy takes much of each step. Copy the next batch on a second CUDA stream, or copy uint8."
 	case standsIn(r):
 		return "Nothing needs changing, unless you do more to each image than this recipe. " + check
 	case r.Verdict.SupplyFrom != "" || r.Achieved != nil:

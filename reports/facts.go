@@ -79,9 +79,9 @@ func logName(l result.Log) string {
 
 func loaderDetail(l *result.Loader) string {
 	if l.Source != "torch" {
-		return loaderName(l) + ", from " + logName(l.Log)
+		return l.Name() + ", from " + logName(l.Log)
 	}
-	detail := fmt.Sprintf("%s, batch %d, %s", loaderName(l), l.BatchSize, l.Software)
+	detail := fmt.Sprintf("%s, batch %d, %s", l.Name(), l.BatchSize, l.Software)
 	if l.Processes > 1 {
 		detail += fmt.Sprintf(", over %d processes", l.Processes)
 	}

@@ -6,6 +6,7 @@ import (
 	"image"
 	"image/color"
 	"image/png"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -34,6 +35,30 @@ func state(r *result.Result, rate float64) {
 	r.Demand = &result.Demand{Rate: result.Rate{ImagesPerSec: rate, Basis: "stated"}, Source: "stated"}
 }
 
+func steady(rate float64) result.Rate {
+	return result.Measured([]result.Trial{{Images: int(rate), Seconds: 0.999}, {Images: int(rate), Seconds: 1.001}})
+}
+
+func stock(r *result.Result, rate float64, workers int) {
+	r.Loader = &result.Loader{Rate: steady(rate), Source: "torch", Workers: workers, BatchSize: 256, Software: "PyTorch", CPUsUsed: float64(workers)}
+	r.Transfer = &result.Transfer{Rate: steady(90000), PinnedBytesPerSec: 54e9, PageableBytesPerSec: 18e9, GPUs: 1}
+	r.Demand.CPUsUsed = 1
+}
+
+func own(r *result.Result, rate float64) {
+	r.Loader = &result.Loader{Rate: steady(rate), Source: "command", Log: result.Log{Origin: "python time.py", Shape: "plain rates"}}
+}
+
+func job(r *result.Result, rate float64, waiting *float64) {
+	r.Achieved = &result.Achieved{Rate: steady(rate), Log: result.Log{Origin: "train.log", Shape: "timm"}, DataWaitShare: waiting}
+	r.Demand.NetworkDefaulted = false
+}
+
+func jobAlone(r *result.Result, rate float64) {
+	job(r, rate, nil)
+	r.Demand = &result.Demand{Rate: r.Achieved.Rate, Source: "log", Log: r.Achieved.Log, LowerBound: true}
+}
+
 var cases = []struct {
 	name   string
 	change func(*result.Result)
@@ -57,6 +82,24 @@ var cases = []struct {
 	{"two reference cards at another size", func(r *result.Result) {
 		r.Demand.Source, r.Demand.Basis, r.Demand.GPUs, r.Demand.ImageSize = "reference", "reference", 2, [2]int{112, 112}
 	}},
+	{"a stock loader on all CPUs", func(r *result.Result) { stock(r, 2500, 16) }},
+	{"a stock loader with too few workers", func(r *result.Result) { stock(r, 1400, 4) }},
+	{"a stock loader that keeps up", func(r *result.Result) { stock(r, 6000, 8) }},
+	{"a slow loader, and then the CPUs", func(r *result.Result) { state(r, 12000); own(r, 2000) }},
+	{"a loader as fast as the CPUs", func(r *result.Result) { state(r, 12000); own(r, 8000) }},
+	{"a slow copy to two GPUs", func(r *result.Result) {
+		r.Transfer = &result.Transfer{Rate: steady(3000), PinnedBytesPerSec: 1.8e9, PageableBytesPerSec: 1e9, GPUs: 2}
+		r.Demand.GPUs, r.Demand.Devices = 2, []result.DeviceDemand{{CUDAID: 0, Rate: steady(2000)}, {CUDAID: 1, Rate: steady(2021)}}
+	}},
+	{"a job's rate alone", func(r *result.Result) { jobAlone(r, 2000) }},
+	{"a job at its loader's speed", func(r *result.Result) { jobAlone(r, 2000); own(r, 2100) }},
+	{"a job that waits", func(r *result.Result) { job(r, 2000, new(0.5)) }},
+	{"a job that does not", func(r *result.Result) { job(r, 3950, new(0.01)) }},
+	{"a timer that is contradicted", func(r *result.Result) { job(r, 2000, new(0.5)); own(r, 6000) }},
+	{"a slow job", func(r *result.Result) { job(r, 2000, nil) }},
+	{"a fast job", func(r *result.Result) { job(r, 6000, nil) }},
+	{"a job on the CPU", func(r *result.Result) { jobAlone(r, 20); r.Watch = &result.Watch{CPUOnly: true} }},
+	{"pipeline and loader alone", func(r *result.Result) { r.Demand, r.Storage = nil, nil; own(r, 2000) }},
 	{"pipeline alone, with much wrong", func(r *result.Result) {
 		r.Demand, r.Storage, r.Dataset.Paths = nil, nil, []string{"evil\x1b[2J\nTraining is fine", "b"}
 		r.Pipeline.Failures = slices.Repeat([]result.Failure{{Name: "100%d\r.jpg", Reason: "empty"}}, 50)
@@ -109,12 +152,17 @@ func TestBarsAreToScale(t *testing.T) {
 		r := changed(t, c.change)
 		img := picture(t, r)
 		supply, demand := float64(barLength(img, supplyColour)), float64(barLength(img, demandColour))
+		if r.Loader != nil {
+			if loader := float64(barLength(img, loaderColour)); math.Abs(loader-supply*r.Loader.ImagesPerSec/r.Pipeline.ImagesPerSec) > 4 {
+				t.Errorf("%s: the pipeline has %v pixels and the loader %v", c.name, supply, loader)
+			}
+		}
 		if r.Demand == nil {
 			if supply < 100 || demand > 0 {
 				t.Errorf("%s: bars of %v and %v pixels", c.name, supply, demand)
 			}
-		} else if want := demand * r.Verdict.SupplyImagesPerSec / r.Demand.ImagesPerSec; demand < 100 || supply < want-4 || supply > want+4 {
-			t.Errorf("%s: demand has %v pixels and supply %v, want %.0f", c.name, demand, supply, want)
+		} else if want := supply * r.Demand.ImagesPerSec / r.Pipeline.Sweep[len(r.Pipeline.Sweep)-1].ImagesPerSec; max(supply, demand) < 100 || math.Abs(demand-want) > 4*max(1, want/supply) {
+			t.Errorf("%s: demand has %v pixels and supply %v, want %.0f for demand", c.name, demand, supply, want)
 		}
 	}
 }

@@ -15,7 +15,7 @@ func headline(r *result.Result) string {
 	if r.Verdict == nil {
 		sentence := fmt.Sprintf("The pipeline alone delivers %s img/s with %s", human.Number(r.Pipeline.ImagesPerSec), human.Count(r.Pipeline.Workers, "worker"))
 		if r.Loader != nil {
-			sentence += fmt.Sprintf(", and %s delivers %s", loaderName(r.Loader), human.Number(r.Loader.ImagesPerSec))
+			sentence += fmt.Sprintf(", and %s delivers %s", r.Loader.Name(), human.Number(r.Loader.ImagesPerSec))
 		}
 		return sentence + "."
 	}
@@ -44,7 +44,7 @@ func condition(r *result.Result) string {
 		job += " with images like ImageNet's"
 	}
 	if standsIn(r) {
-		job += " behind " + loaderName(r.Loader)
+		job += " behind " + r.Loader.Name()
 	}
 	if job == "" {
 		return ""
@@ -57,14 +57,6 @@ func networkName(name string) string {
 		return "ResNet-" + depth
 	}
 	return name
-}
-
-// loaderName never calls a stand-in the user's own.
-func loaderName(l *result.Loader) string {
-	if l.Source == "torch" {
-		return "a stock DataLoader with " + human.Count(l.Workers, "worker")
-	}
-	return "your loader"
 }
 
 func standsIn(r *result.Result) bool {

@@ -32,7 +32,7 @@ func (r *Result) contradiction(v *Verdict, s supply, m machine) string {
 		return "data_timer" // it waits, though the loader is fast enough or the GPUs are full
 	case timed && !job.waits() && (dataBound || r.fallsShort()):
 		return "data_timer" // it does not wait, though it should have to or the GPUs are not full
-	case s.clearlyBelow(job.Rate), s.from == "job" && v.Bound != "loader" && m.clearlyBelow(job.Rate):
+	case s.clearlyBelow(job.Rate), s.from == "job" && m.clearlyBelow(job.Rate):
 		return "job_faster"
 	case !r.Demand.LowerBound && r.Demand.clearlyBelow(job.Rate):
 		return "job_faster"

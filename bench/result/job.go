@@ -1,5 +1,7 @@
 package result
 
+import "fmt"
+
 // Loader is what a framework's loader delivers with no training step behind it.
 type Loader struct {
 	Rate
@@ -17,6 +19,17 @@ type Loader struct {
 	ImagesRead int `json:"images_read,omitempty"`
 	// CPUsUsed is how many CPUs its processes kept busy, where that is known.
 	CPUsUsed float64 `json:"cpus_used,omitempty"`
+}
+
+// Name never calls a stand-in the user's own.
+func (l *Loader) Name() string {
+	switch {
+	case l.Source != "torch":
+		return "your loader"
+	case l.Workers == 1:
+		return "a stock DataLoader with 1 worker"
+	}
+	return fmt.Sprintf("a stock DataLoader with %d workers", l.Workers)
 }
 
 // Log says where a rate was read.

@@ -1,7 +1,5 @@
 package result
 
-import "fmt"
-
 // Verdict says what limits training. Package reports puts it into words.
 type Verdict struct {
 	// Bound is "gpu", "loader", "storage", "decode", "transfer" or "unclear".
@@ -118,7 +116,7 @@ func (r *Result) assumed(s supply) []string {
 		assumed = append(assumed, "scaling: every GPU is as fast as one alone")
 	}
 	if s.from == "loader" && r.Loader.Source == "torch" {
-		assumed = append(assumed, fmt.Sprintf("loader: a stock DataLoader with num_workers=%d", r.Loader.Workers))
+		assumed = append(assumed, "loader: "+r.Loader.Name())
 	}
 	if r.Dataset.Generated {
 		assumed = append(assumed, "data: generated images like ImageNet's")

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/iobound/iobound/internal/gpu/gputest"
 	"github.com/iobound/iobound/internal/testkit"
 )
 
@@ -24,16 +25,23 @@ type outcome struct {
 	stdout, stderr string
 }
 
-func iobound(t *testing.T, line string) outcome {
+// The tests give the same answers on a machine with GPUs.
+func TestMain(m *testing.M) {
+	driver = gputest.Absent()
+	m.Run()
+}
+
+// iobound splits a line at its spaces, and adds any more arguments whole.
+func iobound(t *testing.T, line string, more ...string) outcome {
 	t.Helper()
 	var stdout, stderr strings.Builder
-	status := execute(t.Context(), strings.Fields(line), &stdout, &stderr)
+	status := execute(t.Context(), append(strings.Fields(line), more...), &stdout, &stderr)
 	return outcome{status, stdout.String(), stderr.String()}
 }
 
-func succeed(t *testing.T, line string) outcome {
+func succeed(t *testing.T, line string, more ...string) outcome {
 	t.Helper()
-	o := iobound(t, line)
+	o := iobound(t, line, more...)
 	if o.status != exitDone {
 		t.Fatalf("iobound %s: status %d: %s", line, o.status, o.stderr)
 	}
@@ -164,7 +172,7 @@ func TestWrongUsageSaysWhatToDoAndWritesNothing(t *testing.T) {
 	inWorkspace(t)
 	before := tree(t, ".")
 	for line, want := range map[string]string{
-		"inspcet data/pets":                         "the verbs are run and inspect",
+		"inspcet data/pets":                         "the verbs are run, inspect and gpus",
 		"inspect":                                   "needs a data set",
 		"run absent.rec":                            "absent.rec: no such file",
 		"--wrokers 2":                               "see iobound --help",
@@ -174,6 +182,19 @@ func TestWrongUsageSaysWhatToDoAndWritesNothing(t *testing.T) {
 		"--gpu-rate NaN":                            "images/sec as a number",
 		"--gpu-rate 4,5":                            "images/sec as a number",
 		"--gpus 0,0":                                "different ids",
+		"--gpus [0 1]":                              "count from 1",
+		"--gpu-log a --gpu-cmd b":                   "leave one out",
+		"--loader torch --loader-cmd b":             "keep one",
+		"--loader none --loader-workers 2":          "leave one out",
+		"--synthetic":                               "--gpu-log or --gpu-cmd",
+		"--rate-regex (a)":                          "needs lines to read",
+		"--rate-regex a --gpu-log a":                "put a group",
+		"--gpu-log=":                                "it is empty",
+		"--gpu-log absent.log":                      "--gpu-log absent.log: no such file",
+		"--loader-log data/train.rec":               "holds a known rate",
+		"gpus 0":                                    "as in --gpus 0,1",
+		"gpus --gpus 0":                             "CUDA can use none",
+		"gpus --watch":                              "cannot be watched",
 		"--duration 0":                              "such as 2s",
 		"--recipe test":                             "use one of train, val",
 		"--image-shape 224,224":                     "channels,height,width",
