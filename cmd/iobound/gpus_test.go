@@ -36,7 +36,7 @@ func TestGPUsAreListedAndWatched(t *testing.T) {
 hidden  0           hidden  Card A  0 bytes of 16 GB  0%    GPU-a  none
 `, "working", "it means CUDA's 0,1.", "hides 1 of 3 GPUs", "held no memory on GPU 1,")
 
-	fake.NVMLErr = errors.New("a mismatch")
+	withGPUs(t, gputest.New(3, 1, 2)).NVMLErr = errors.New("a mismatch")
 	testkit.WantText(t, succeed(t, "gpus").stdout, "0     unavailable  1       Card B  unavailable of 16 GB  unavailable  GPU-b  unavailable")
 }
 
