@@ -20,7 +20,7 @@ LINT_BIN ?= $(TOOLS)/lint/bin
 CONDA_CREATE := micromamba create --quiet --yes --override-channels -c conda-forge
 PHOTOS ?= ../shared/testdata/photos
 
-.PHONY: build run test test-variants fuzz lint generate bench dist clean
+.PHONY: build run test test-variants rigs fuzz lint generate bench dist clean
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o bin/iobound ./cmd/iobound
@@ -38,6 +38,10 @@ test-variants: $(TORCH_PYTHON)
 	$(GO) test -race ./bench/... ./loader/...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) vet ./...
 	IOBOUND_TEST_PYTHON=$(TORCH_PYTHON) $(GO) test -count=1 -run PyTorch ./cmd/iobound ./internal/demand ./internal/dataloader
+
+# Storage, photos and CPUs whose right verdict is known. Run nothing else beside them.
+rigs:
+	IOBOUND_TEST_RIGS=1 $(GO) test -count=1 -v -run '^TestRig' ./cmd/iobound
 
 FUZZ_TIME ?= 30s
 fuzz:

@@ -43,9 +43,20 @@ type Config struct {
 	Trials   int
 	// Seed decides the order and the crops.
 	Seed uint64
+	// Cache is "warm", "cold" or "both", which judges by the state that training will live in.
+	// The default is both or, without Demand, to leave the page cache as it is found.
+	Cache string
+	// LoaderWorkers is the concurrency at which storage is measured for a loader. The default is the most of Workers.
+	LoaderWorkers int
+	// Scratch is a folder for trial files. If it is on the data's file system, packing is tried there.
+	Scratch string
+	// AlwaysExperiment tries the fixes even if the machine and Loader keep up, for a caller that knows of a slower loader.
+	AlwaysExperiment bool
+	// NoThumbnails keeps the data's pixels out of the result.
+	NoThumbnails bool
 
 	// Demand gives the GPUs' rate for images of a size, and any warnings about it. With it a
-	// run also measures storage and sweeps the workers, and ends in a verdict.
+	// run also measures storage, sweeps the workers and tries fixes, and ends in a verdict.
 	Demand func(ctx context.Context, height, width int) (*result.Demand, []string, error)
 	// Loader times another program on the run's settings, after the pipeline. spans are the
 	// endless ranges of units that it should read, in order. It may return nil for no rate.
@@ -84,11 +95,18 @@ func (c Config) complete(data loader.Info, cpus int) (Config, error) {
 		c.Workers = []int{cpus}
 	}
 	c.Order, c.Duration, c.Trials = cmp.Or(c.Order, data.Order), cmp.Or(c.Duration, defaultDuration), cmp.Or(c.Trials, defaultTrials)
+	if c.LoaderWorkers = cmp.Or(c.LoaderWorkers, slices.Max(c.Workers)); c.Demand != nil {
+		c.Cache = cmp.Or(c.Cache, "both")
+	}
 	switch {
+	case !slices.Contains([]string{"", "warm", "cold", "both"}, c.Cache):
+		return c, fmt.Errorf("unknown cache state %q: use warm, cold or both", c.Cache)
 	case c.Order != "shuffle" && c.Order != "sequential" && c.Order != "chunk":
 		return c, fmt.Errorf("unknown order %q: use shuffle, sequential or chunk", c.Order)
 	case c.Workers[0] < 1 || slices.Max(c.Workers) > maxGoroutines:
 		return c, fmt.Errorf("the number of workers must be 1 to %d, not %v", maxGoroutines, c.Workers)
+	case c.LoaderWorkers < 1 || c.LoaderWorkers > maxGoroutines:
+		return c, fmt.Errorf("a loader's workers must be 1 to %d, not %d", maxGoroutines, c.LoaderWorkers)
 	case c.Readers < 0 || c.Readers > maxGoroutines:
 		return c, fmt.Errorf("the number of readers must be 1 to %d, not %d", maxGoroutines, c.Readers)
 	case c.BatchSize < 0 || c.BatchSize > maxBatchSize:

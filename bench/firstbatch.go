@@ -12,7 +12,9 @@ const (
 
 // firstBatches passes the first batches of an order to use, with the images in that order.
 func (r *runner) firstBatches(ctx context.Context, o *order, count, size int, use func(*batch) error) error {
-	p, err := r.start(ctx, orderly(size), o)
+	l := orderly(size)
+	l.cold = r.config.Cache == "cold"
+	p, err := r.start(ctx, l, o)
 	if err != nil {
 		return err
 	}

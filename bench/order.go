@@ -2,6 +2,7 @@ package bench
 
 import (
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -34,18 +35,36 @@ type order struct {
 }
 
 func newOrder(name string, data loader.Info, units int, seed uint64) *order {
-	o := &order{units: units, spanUnits: 1, rng: rand.New(rand.NewPCG(seed, 0))}
+	spanUnits := 1
 	if name == "chunk" || name == "sequential" && data.Packed {
-		o.spanUnits = max(1, min(int(chunkBytes/sampleBytes(data)), units/minChunks))
+		spanUnits = max(1, min(int(chunkBytes/sampleBytes(data)), units/minChunks))
 	}
-	o.spans = (units + o.spanUnits - 1) / o.spanUnits
-	if name != "sequential" {
+	return orderOfSpans(units, spanUnits, name != "sequential", seed)
+}
+
+func orderOfSpans(units, spanUnits int, shuffle bool, seed uint64) *order {
+	o := &order{units: units, spanUnits: spanUnits, spans: (units + spanUnits - 1) / spanUnits, rng: rand.New(rand.NewPCG(seed, 0))}
+	if shuffle {
 		o.shuffled = make([]uint32, o.spans)
 		for i := range o.shuffled {
 			o.shuffled[i] = uint32(i)
 		}
 	}
 	return o
+}
+
+// only is the order over some of its spans, shuffled.
+func (o *order) only(spans []span, seed uint64) *order {
+	part := &order{units: o.units, spanUnits: o.spanUnits, spans: len(spans), rng: rand.New(rand.NewPCG(seed, 1))}
+	for _, s := range spans {
+		part.shuffled = append(part.shuffled, uint32(s.first/o.spanUnits))
+	}
+	return part
+}
+
+// anew is the same spans from the start of an epoch.
+func (o *order) anew() *order {
+	return &order{units: o.units, spanUnits: o.spanUnits, spans: o.spans, shuffled: slices.Clone(o.shuffled), rng: rand.New(rand.NewPCG(0, 0))}
 }
 
 // sampleBytes is the average size of a stored image.
@@ -75,6 +94,15 @@ func (o *order) skipTo(share float64) {
 	defer o.mu.Unlock()
 	if o.shuffled == nil && share < 1 && !o.looped() {
 		o.next = max(o.next, int(share*float64(o.spans)))
+	}
+}
+
+// jump moves a sequential order to a random place. It is for a set cache state, in which going back does no harm.
+func (o *order) jump() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.shuffled == nil {
+		o.next = o.rng.IntN(o.spans)
 	}
 }
 

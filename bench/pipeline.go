@@ -18,6 +18,10 @@ const readerGrace = 2 * time.Second
 // stallLimit is how long a pipeline may go without finishing a single image.
 var stallLimit = 2 * time.Minute
 
+func errStalled() error {
+	return fmt.Errorf("no image arrived for %v; check that the storage still answers", stallLimit)
+}
+
 // group is the samples that pass from a reader to a worker together. It owns their buffers.
 type group struct {
 	samples []loader.Sample
@@ -45,14 +49,20 @@ type pipeline struct {
 	restoreProcs func()
 
 	// Totals over all workers; the times are in nanoseconds.
-	attempts, starved, busy, inGoDecoders atomic.Int64
-	stallCheck                            *time.Ticker
-	attemptsAtCheck                       int64
+	attempts, starved, busy, blocked, inGoDecoders, resizing atomic.Int64
+	readersBusy, readersBlocked                              atomic.Int64
+	// accesses has a record for each reader, if the layout is observed.
+	accesses        []*accesses
+	stallCheck      *time.Ticker
+	attemptsAtCheck int64
 }
 
 func (r *runner) start(ctx context.Context, l layout, o *order) (*pipeline, error) {
+	if err := r.enter(ctx, l.cold); err != nil {
+		return nil, err
+	}
 	p := &pipeline{
-		layout: l, order: o, failures: r.failures, keepBytes: int(3*sampleBytes(r.data.Info())) + 4096,
+		layout: l, order: o, failures: r.failures, keepBytes: int(3*sampleBytes(r.data.Info())) + 3*4096,
 		empty: make(chan *group, l.groups), ready: make(chan *group, l.groups), restoreProcs: func() {},
 	}
 	p.ctx, p.cancel = context.WithCancelCause(ctx)
@@ -97,7 +107,12 @@ func (p *pipeline) spawn(data *loader.Dataset, options decode.Options) error {
 		})
 	}
 	for range p.readers {
-		reader, err := data.NewReader()
+		options := loader.ReadOptions{Cold: p.cold}
+		if p.observed {
+			p.accesses = append(p.accesses, &accesses{})
+			options.Observe = p.accesses[len(p.accesses)-1].add
+		}
+		reader, err := data.NewReaderWith(options)
 		if err != nil {
 			return err
 		}
@@ -117,7 +132,7 @@ func (p *pipeline) next() (*batch, error) {
 		case <-p.stallCheck.C:
 			attempts := p.attempts.Load()
 			if attempts == p.attemptsAtCheck {
-				return nil, fmt.Errorf("no image arrived for %v; check that the storage still answers", stallLimit)
+				return nil, errStalled()
 			}
 			p.attemptsAtCheck = attempts
 		}
@@ -136,15 +151,7 @@ func (p *pipeline) stop() {
 		return
 	}
 	// Reads still in flight would slow the next measurement.
-	done := make(chan struct{})
-	go func() {
-		p.reading.Wait()
-		close(done)
-	}()
-	select {
-	case <-done:
-	case <-time.After(readerGrace):
-	}
+	_ = waitFor(context.Background(), &p.reading, readerGrace)
 }
 
 // receive takes a group from a queue, or returns nil once the pipeline has stopped.

@@ -42,9 +42,11 @@ func (f *feed) next(s *loader.Sample) (seed uint64, err error) {
 func (p *pipeline) read(reader *loader.Reader) {
 	f := feed{reader: reader, order: p.order, spans: make([]span, max(1, p.groupSize/p.order.spanUnits))}
 	f.used = len(f.spans)
+	idleSince := time.Now()
 	for g := p.receive(p.empty); g != nil; g = p.receive(p.empty) {
-		g.seeds = g.seeds[:0]
-		for start := time.Now(); len(g.seeds) == 0 || len(g.seeds) < p.groupSize && time.Since(start) < groupWait; {
+		start := time.Now()
+		p.readersBlocked.Add(int64(start.Sub(idleSince)))
+		for g.seeds = g.seeds[:0]; len(g.seeds) == 0 || len(g.seeds) < p.groupSize && time.Since(start) < groupWait; {
 			if p.ctx.Err() != nil {
 				return
 			}
@@ -61,7 +63,8 @@ func (p *pipeline) read(reader *loader.Reader) {
 			}
 		}
 		p.order.read.Add(int64(f.finished))
-		f.finished = 0
+		f.finished, idleSince = 0, time.Now()
+		p.readersBusy.Add(int64(idleSince.Sub(start)))
 		p.ready <- g
 	}
 }

@@ -10,17 +10,14 @@ import (
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/decode"
 	"github.com/iobound/iobound/internal/host"
-	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/loader"
 )
 
 const (
-	// Storage and the sweep get trials a quarter as long, and the sweep at most three of them.
+	// Beside the deciding pipeline, trials are a quarter as long, or for a diagnosis a tenth.
 	shortTrialShare = 4
-	sweepTrials     = 3
-	maxSweepPoints  = 5
-	// sweepBatchLimit drops a point that nobody asked for if one batch would take longer.
-	sweepBatchLimit = 3 * time.Second
+	briefTrialShare = 10
+	maxSideTrials   = 3
 )
 
 // runner is the state that the measurements of one run share.
@@ -35,9 +32,22 @@ type runner struct {
 	shape     [3]int
 	slotBytes int
 
+	// state is the page cache's for the pipeline, and warmOrder reads only what is cached.
+	state     cacheState
+	warmOrder *order
+	// evicts is set if cold reads drop what they read from the cache, and chilled if they have since it was warmed.
+	evicts, chilled bool
+	fileSystem      host.FileSystem
+	// samples are copies of some images, taken at random.
+	samples []loader.Sample
+	// readMillis is the CPU time that reading an image takes in that state.
+	readMillis float64
+	// notes are warnings that come up on the way.
+	notes []string
+
+	// These are for the state asFound. cached is whether the whole data set had been read when timing began.
 	plannedTrials, timedTrials int
-	// cached is whether the whole data set had been read when timing began.
-	cached bool
+	cached                     bool
 }
 
 // Run measures a data set. On engine go it lowers GOMAXPROCS for as long as it measures
@@ -78,7 +88,7 @@ func Run(ctx context.Context, data *loader.Dataset, config Config) (*result.Resu
 	}
 	r.failures.report(&out.Pipeline)
 	out.Verdict = result.Judge(out)
-	out.Warnings = append([]string{}, slices.Concat(demandWarnings, r.warnings(out), info.Warnings)...)
+	out.Warnings = append([]string{}, slices.Concat(demandWarnings, r.warnings(out), r.notes, info.Warnings)...)
 	return out, nil
 }
 
@@ -90,7 +100,10 @@ func (r *runner) describe(info loader.Info) *result.Result {
 			Kind: info.Kind, Layout: info.Layout, Paths: info.Paths, Set: info.Set, Root: info.Root,
 			Images: info.Images, Estimated: info.Estimated, Bytes: info.Bytes, Generated: r.config.Generated,
 		},
-		Host:     result.Host{CPUs: r.cpus, CPUModel: host.CPUModel(), Platform: runtime.GOOS + "/" + runtime.GOARCH},
+		Host: result.Host{
+			CPUs: r.cpus, CPUModel: host.CPUModel(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
+			MachineCPUs: host.MachineCPUs(), CPUQuota: host.CPUQuota(), MemoryBytes: host.AvailableMemory(),
+		},
 		Pipeline: result.Pipeline{Engine: r.config.Decode.Engine, Library: decode.Library(r.config.Decode.Engine)},
 	}
 	if r.config.Generated {
@@ -99,78 +112,23 @@ func (r *runner) describe(info loader.Info) *result.Result {
 	return out
 }
 
-// measureAll measures every stage in one state of the page cache, or returns errNowCached.
+// measureAll takes every measurement, in the order in which they depend on each other.
 func (r *runner) measureAll(ctx context.Context, out *result.Result) error {
-	withStorage := r.config.Demand != nil && !r.data.Info().InMemory
-	stages := r.pipelineStages()
-	if withStorage {
-		reading := stage{name: "storage", layout: r.layout(r.cpus), trials: r.config.Trials, duration: r.shortTrial()}
-		reading.layout.readOnly = true
-		stages = slices.Insert(stages, 0, reading)
-	}
-	r.timedTrials, r.plannedTrials = 0, 0
-	for _, s := range stages {
-		r.plannedTrials += s.trials
-	}
+	steps := []func(context.Context, *result.Result) error{r.prepareCache, r.measureStorage, r.measurePipeline, r.measureOtherState, r.measurePaced}
 	if r.config.Loader != nil {
-		r.plannedTrials += r.config.Trials
+		steps = append(steps, r.measureLoader)
 	}
-	asked := slices.Max(r.config.Workers)
-	var sweep []result.Point
-	for _, s := range stages {
-		if len(sweep) > 0 && r.tooSlowToSweep(s.layout.workers, sweep[len(sweep)-1]) {
-			continue
-		}
-		point, err := r.measure(ctx, s)
-		switch {
-		case err != nil:
+	for _, step := range append(steps, r.experiment) {
+		if err := step(ctx, out); err != nil {
 			return err
-		case s.layout.readOnly && r.cached:
-			out.Storage = &result.Storage{Warm: &point.Rate}
-		case s.layout.readOnly:
-			out.Storage = &result.Storage{AsFound: &point.Rate}
-		default:
-			if sweep = append(sweep, point); point.Workers == asked {
-				out.Pipeline.Point = point
-			}
 		}
-	}
-	slices.Reverse(sweep)
-	if out.Pipeline.Sweep = sweep; r.config.Loader != nil {
-		return r.measureLoader(ctx, out)
 	}
 	return nil
 }
 
 func (r *runner) shortTrial() time.Duration { return max(r.config.Duration/shortTrialShare, 1) }
 
-// pipelineStages lists the worker counts to measure, falling. The most that were asked for
-// get full trials and so, since a verdict is about the whole machine, does one worker a CPU.
-func (r *runner) pipelineStages() (stages []stage) {
-	counts, asked := slices.Clone(r.config.Workers), slices.Max(r.config.Workers)
-	deciding := asked
-	if r.config.Demand != nil {
-		deciding = max(asked, r.cpus)
-		counts = append(counts, deciding)
-		for n := 1; n < deciding && len(r.config.Workers) == 1; n *= 2 {
-			if n<<maxSweepPoints >= deciding {
-				counts = append(counts, n)
-			}
-		}
-	}
-	slices.Sort(counts)
-	for _, workers := range slices.Backward(slices.Compact(counts)) {
-		s := stage{name: human.Count(workers, "worker"), layout: r.layout(workers), trials: r.config.Trials, duration: r.config.Duration}
-		if workers != asked && workers != deciding {
-			s.trials, s.duration = min(s.trials, sweepTrials), r.shortTrial()
-		}
-		stages = append(stages, s)
-	}
-	return stages
-}
+func (r *runner) briefTrial() time.Duration { return max(r.config.Duration/briefTrialShare, 1) }
 
-// tooSlowToSweep projects a batch's time from the point measured just before.
-func (r *runner) tooSlowToSweep(workers int, previous result.Point) bool {
-	rate := previous.ImagesPerSec * float64(workers) / float64(previous.Workers)
-	return !slices.Contains(r.config.Workers, workers) && float64(r.config.BatchSize)/rate > sweepBatchLimit.Seconds()
-}
+// sideTrials is how many a rate gets that does not decide the verdict.
+func (r *runner) sideTrials() int { return min(r.config.Trials, maxSideTrials) }

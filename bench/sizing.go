@@ -3,7 +3,6 @@ package bench
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/iobound/iobound/internal/host"
 	"github.com/iobound/iobound/internal/human"
@@ -35,26 +34,36 @@ type layout struct {
 	batches, batchSize int
 	// readOnly leaves the decoding out.
 	readOnly bool
+	// cold reads past the page cache, and observed records each request to the storage.
+	cold, observed bool
 	// withNames records which image went to each slot.
 	withNames bool
 }
 
-func (r *runner) layout(workers int) layout {
+// layout is for the run's own order and cache state.
+func (r *runner) layout(workers int) layout { return r.layoutFor(workers, r.order, r.config.Readers) }
+
+// layoutFor takes zero readers as the number that suits the data and the order.
+func (r *runner) layoutFor(workers int, o *order, readers int) layout {
 	data := r.data.Info()
-	l := layout{workers: workers, batchSize: r.config.BatchSize, groupSize: int(min(max(groupBytes/sampleBytes(data), 1), maxGroupSize))}
+	l := layout{cold: r.state == cold, workers: workers, batchSize: r.config.BatchSize, groupSize: int(min(max(groupBytes/sampleBytes(data), 1), maxGroupSize))}
 	switch {
 	case data.InMemory:
 		l.readers = workers
-	case data.Packed && r.order.spanUnits > 1:
+	case data.Packed && o.spanUnits > 1:
 		l.readers = chunkReaders
 	default:
 		// Large files need fewer reads in flight to keep storage busy, and would take more memory.
 		l.readers = int(max(min(readAheadRoom/sampleBytes(data), deepReaders), minReaders))
 	}
-	l.readers = cmp.Or(r.config.Readers, l.readers)
+	l.readers = cmp.Or(readers, l.readers)
 	l.groups = l.readers + 2*workers
+	return r.withBatchSize(l, l.batchSize)
+}
+
+func (r *runner) withBatchSize(l layout, size int) layout {
 	ahead := min(max(slotsAhead, 2*l.groupSize), max(slotBytesAhead/r.slotBytes, 2))
-	l.batches = 1 + (workers*ahead+l.batchSize-1)/l.batchSize
+	l.batchSize, l.batches = size, 1+(l.workers*ahead+size-1)/size
 	return l
 }
 
@@ -71,7 +80,7 @@ func (r *runner) chooseBatchSize() error {
 			c.BatchSize /= 2
 		}
 	}
-	batches := r.layout(max(slices.Max(c.Workers), r.cpus)).batches
+	batches := r.layout(r.allWorkers()).batches
 	if need, free := int64(batches)*int64(c.BatchSize)*int64(r.slotBytes), host.AvailableMemory(); need > free {
 		return fmt.Errorf("%d batches of %s need %s, and %s of memory is free; lower --batch-size or --workers, or use --pixels uint8",
 			batches, human.Count(c.BatchSize, "image"), human.Bytes(need), human.Bytes(free))

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/host"
 )
 
 const (
@@ -24,21 +23,9 @@ var errNowCached = errors.New("the data set is now cached")
 type stage struct {
 	name     string
 	layout   layout
+	order    *order
 	trials   int
 	duration time.Duration
-}
-
-// totals is a reading of a pipeline's clocks.
-type totals struct {
-	at                               time.Time
-	cpu, starved, busy, inGoDecoders time.Duration
-}
-
-func (p *pipeline) totals() totals {
-	return totals{
-		at: time.Now(), cpu: host.CPUTime(),
-		starved: time.Duration(p.starved.Load()), busy: time.Duration(p.busy.Load()), inGoDecoders: time.Duration(p.inGoDecoders.Load()),
-	}
 }
 
 // skip takes a batch, hands it straight back, and returns when it was finished.
@@ -65,11 +52,15 @@ func (p *pipeline) warmUp(length time.Duration) (last time.Time, err error) {
 // measure times a stage's trials. They follow each other without a pause, and each runs
 // from the end of one batch to the end of another, so nothing made beforehand is counted.
 func (r *runner) measure(ctx context.Context, s stage) (result.Point, error) {
-	p, err := r.start(ctx, s.layout, r.order)
+	p, err := r.start(ctx, s.layout, s.order)
 	if err != nil {
 		return result.Point{}, err
 	}
 	defer p.stop()
+	return r.timeTrials(p, s)
+}
+
+func (r *runner) timeTrials(p *pipeline, s stage) (result.Point, error) {
 	last, err := p.warmUp(min(s.duration/2, maxWarmUp))
 	if err != nil {
 		return result.Point{}, err
@@ -93,22 +84,23 @@ func (r *runner) measure(ctx context.Context, s stage) (result.Point, error) {
 			}
 		}
 		trials = append(trials, result.Trial{Images: images, Seconds: last.Sub(start).Seconds()})
-		if r.order.looped() != r.cached {
-			return result.Point{}, errNowCached
+		if err := r.moveOn(s.order); err != nil {
+			return result.Point{}, err
 		}
-		r.timedTrials++
-		r.order.skipTo(float64(r.timedTrials) / float64(r.plannedTrials))
 	}
 	return p.point(trials, before, p.totals()), nil
 }
 
-func (p *pipeline) point(trials []result.Trial, before, after totals) result.Point {
-	point := result.Point{Workers: p.workers, Rate: result.Measured(trials), Readers: p.readers, BatchesInFlight: p.batches, BatchMemoryBytes: len(p.ring.memory)}
-	wall := after.at.Sub(before.at).Seconds()
-	point.CPUMillisPerImage = 1000 * (after.cpu - before.cpu).Seconds() / wall / point.ImagesPerSec
-	point.StarvedShare = min(1, (after.starved-before.starved).Seconds()/wall/float64(p.workers))
-	if busy := after.busy - before.busy; busy > 0 {
-		point.GoDecoderShare = min(1, (after.inGoDecoders-before.inGoDecoders).Seconds()/busy.Seconds())
+// moveOn takes an order to where the next trial should read.
+func (r *runner) moveOn(o *order) error {
+	if r.state != asFound {
+		o.jump()
+		return nil
 	}
-	return point
+	if o.looped() != r.cached {
+		return errNowCached
+	}
+	r.timedTrials++
+	o.skipTo(float64(r.timedTrials) / float64(r.plannedTrials))
+	return nil
 }

@@ -2,9 +2,11 @@ package bench
 
 import (
 	"fmt"
+	"runtime"
 	"time"
 
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/host"
 	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/internal/libjpeg"
 )
@@ -15,8 +17,17 @@ const (
 	crowdedCPUShare = 0.75
 	notableStarving = 0.1
 	// minCPUReading is how long the CPU clock must be watched for its share to mean anything.
-	minCPUReading = time.Second
+	minCPUReading     = time.Second
+	notableThrottling = 0.1
+	notableCrowding   = 0.15
+	notableStalls     = 0.1
+	slowFirstEpoch    = 0.75
+	// prefetchedBatches is a DataLoader's default for each worker.
+	prefetchedBatches = 2
 )
+
+// sharedMemory is replaced in tests.
+var sharedMemory = host.SharedMemoryBytes
 
 // warnings lists what makes a run's rates less than they seem: the symptom, and what to do.
 func (r *runner) warnings(out *result.Result) (warnings []string) {
@@ -39,17 +50,70 @@ func (r *runner) warnings(out *result.Result) (warnings []string) {
 	switch {
 	case out.Dataset.Generated:
 		warn("Generated images say nothing about your storage. Give your own data: iobound run DATA.")
-	case r.cached && !info.InMemory:
+	case r.state == asFound && r.cached && !info.InMemory:
 		warn("The run looped over the data set, so it measured the page cache and not the disk. That matches training only if your data fits in memory.")
 	}
 	if info.Packed && info.Order == "chunk" && r.config.Order == "shuffle" {
 		warn("Without an index each shuffled record must be searched for, which reads more than training would. Add the .idx file.")
 	}
-	if used := p.CPUShare(r.cpus); r.config.Duration*time.Duration(len(p.Trials)) >= minCPUReading && used < crowdedCPUShare && p.StarvedShare < notableStarving {
-		warn("The workers got only %s of their CPUs, so other processes or a quota lowered the rate. Run again on a quiet machine.", human.Percent(used))
+	if r.config.Duration*time.Duration(len(p.Trials)) >= minCPUReading {
+		warnings = append(warnings, r.cpuWarnings(out)...)
 	}
 	if len(p.Trials) < r.config.Trials {
 		warn("Batches were so slow that only %d of %d trials were run. Lower --batch-size to get them all.", len(p.Trials), r.config.Trials)
+	}
+	if out.Verdict != nil {
+		warnings = append(warnings, r.trainingWarnings(out)...)
+	}
+	return warnings
+}
+
+func (r *runner) cpuWarnings(out *result.Result) []string {
+	p := &out.Pipeline
+	used, wanted := p.CPUShare(r.cpus), float64(min(p.Workers, r.cpus))
+	// Others may use the CPUs that the workers do not want.
+	crowding := (p.OtherCPUs - (float64(runtime.NumCPU()) - wanted)) / wanted
+	switch {
+	case p.ThrottledShare > notableThrottling:
+		return []string{fmt.Sprintf("The container's quota of %.3g CPUs ran out in %s of its periods, which pauses every thread. "+
+			"Training will be paused too: raise the quota, or use fewer workers.", out.Host.CPUQuota, human.Percent(p.ThrottledShare))}
+	case p.StarvedShare >= notableStarving:
+		return nil
+	case crowding > notableCrowding:
+		return []string{fmt.Sprintf("Other processes kept %.1f CPUs busy, and the workers got only %s of theirs, so the rate is too low. "+
+			"Run again on a quiet machine.", p.OtherCPUs, human.Percent(used))}
+	case used < crowdedCPUShare:
+		return []string{fmt.Sprintf("The workers got only %s of their CPUs, so other processes or a quota lowered the rate. Run again on a quiet machine.", human.Percent(used))}
+	}
+	return nil
+}
+
+// trainingWarnings are about what training will meet, and the verdict's one rate does not show.
+func (r *runner) trainingWarnings(out *result.Result) (warnings []string) {
+	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
+	if s := out.Storage; s != nil && s.ColdProof != nil && !s.ColdProof.Proved {
+		warn("The cold reads could not be proved cold: %s.", s.ColdProof.Doubt)
+	}
+	if v := out.Verdict; v.FirstEpoch != nil && out.Storage.State == "warm" && v.FirstEpoch.ImagesPerSec < slowFirstEpoch*v.LaterEpochs.ImagesPerSec {
+		warn("The verdict is for later epochs, since this data set fits in memory. If it is a part of a larger one, run again with --cache cold.")
+	}
+	if p := out.Paced; p != nil {
+		if average := max(0, 1-out.Pipeline.Sweep[len(out.Pipeline.Sweep)-1].ImagesPerSec/out.Demand.ImagesPerSec); p.WaitShare > average+notableStalls {
+			warn("Fed at the GPU's pace, a consumer waited %s of the time, once for %s, where the average rate implies %s. Stalls need a deeper prefetch than %d batches.",
+				human.Percent(p.WaitShare), human.Seconds(p.LongestStallSeconds), human.Percent(average), r.pacedLayout().batches)
+		}
+	}
+	if room, known := sharedMemory(); known {
+		batch := out.Settings.BatchSize
+		if out.Loader != nil && out.Loader.BatchSize > 0 {
+			batch = out.Loader.BatchSize
+		} else if out.Demand.BatchPerGPU > 0 {
+			batch = out.Demand.BatchPerGPU
+		}
+		if need := int64(prefetchedBatches*r.config.LoaderWorkers*batch) * int64(r.slotBytes); need > room {
+			warn("/dev/shm has %s free, and a PyTorch DataLoader with %s and batches of %d can need %s there, or it dies with a bus error. "+
+				"Enlarge it (docker run --shm-size), or use fewer workers or uint8.", human.Bytes(room), human.Count(r.config.LoaderWorkers, "worker"), batch, human.Bytes(need))
+		}
 	}
 	return warnings
 }

@@ -19,10 +19,11 @@ func (p *pipeline) work(decoder *decode.Decoder) {
 		g.pending.Store(1)
 		// A group can straddle two batches, and then goes in parts.
 		for len(g.slots) < len(g.seeds) {
-			first := len(g.slots)
+			first, asked := len(g.slots), time.Now()
 			if g.slots = p.ring.claim(g.slots, len(g.seeds)-first); len(g.slots) == first {
 				return
 			}
+			p.blocked.Add(int64(time.Since(asked)))
 			p.submit(decoder, g, first)
 		}
 		p.recycle(g)
@@ -56,9 +57,10 @@ func (p *pipeline) submit(decoder *decode.Decoder, g *group, first int) {
 	p.decoding.Add(1)
 	decoder.Submit(jobs, func() {
 		defer p.decoding.Done()
-		decoded, inGo := 0, time.Duration(0)
+		var inGo, resizing time.Duration
+		decoded := 0
 		for i, job := range jobs {
-			if inGo += job.GoTime; job.Err != nil {
+			if inGo, resizing = inGo+job.GoTime, resizing+job.ResizeTime; job.Err != nil {
 				p.fail(&samples[i], job.Err)
 			} else {
 				decoded++
@@ -68,6 +70,7 @@ func (p *pipeline) submit(decoder *decode.Decoder, g *group, first int) {
 		p.attempts.Add(int64(len(jobs)))
 		p.busy.Add(int64(time.Since(start)))
 		p.inGoDecoders.Add(int64(inGo))
+		p.resizing.Add(int64(resizing))
 		p.ring.finish(slots, jobs)
 		p.recycle(g)
 	})

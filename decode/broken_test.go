@@ -81,7 +81,7 @@ func TestAnIndexPastThePaletteIsBlack(t *testing.T) {
 	}
 	d := newDecoder(t, "go", "train")
 	var tensor Tensor
-	d.runImaging(img, d.plan(img.Rect.Size(), 1), &tensor)
+	d.runImaging(img, d.options.Recipe.plan(img.Rect.Size(), d.rng), &tensor)
 	if want := make([]byte, 3*224*224); !bytes.Equal(tensor.Data, want) {
 		t.Error("the image is not black")
 	}

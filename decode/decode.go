@@ -40,6 +40,8 @@ type Job struct {
 	// GoTime is how long the image spent in one of Go's decoders, which are slower than
 	// those of training frameworks.
 	GoTime time.Duration
+	// ResizeTime is how long it took to resize, flip and normalise the decoded pixels.
+	ResizeTime time.Duration
 }
 
 // Decoder holds one goroutine's buffers. It is not safe for concurrent use.
@@ -117,7 +119,7 @@ func (d *Decoder) Close() {
 // may call done after Submit has returned, from another goroutine; until then the jobs are its own.
 func (d *Decoder) Submit(jobs []Job, done func()) {
 	for i := range jobs {
-		jobs[i].GoTime = 0
+		jobs[i].GoTime, jobs[i].ResizeTime = 0, 0
 		jobs[i].Err = d.run(&jobs[i])
 	}
 	done()
@@ -136,7 +138,11 @@ func (d *Decoder) run(job *Job) error {
 	if err != nil {
 		return err
 	}
-	p := d.plan(img.Bounds().Size(), job.Seed)
+	p, err := d.plan(img.Bounds().Size(), job.Seed)
+	if err != nil {
+		return err
+	}
+	defer job.timeResize(time.Now())
 	if d.jpeg == nil {
 		d.runImaging(img, p, job.Tensor)
 	} else {
@@ -145,10 +151,16 @@ func (d *Decoder) run(job *Job) error {
 	return nil
 }
 
-func (d *Decoder) plan(size image.Point, seed uint64) plan {
+func (j *Job) timeResize(start time.Time) { j.ResizeTime = time.Since(start) }
+
+func (d *Decoder) plan(size image.Point, seed uint64) (plan, error) {
 	// Seeds are often consecutive, so spread one over both halves of the state.
 	d.seed.Seed(seed*0x9e3779b97f4a7c15, seed)
-	return d.options.Recipe.plan(size, d.rng)
+	p := d.options.Recipe.plan(size, d.rng)
+	if d.options.Recipe.ShortSide == 0 {
+		return p, nil
+	}
+	return p, checkSize(p.keep.Dx(), p.keep.Dy()) // a thin image can grow without bound
 }
 
 func (d *Decoder) grey() bool { return d.options.Recipe.Channels == 1 }

@@ -55,7 +55,8 @@ func TestRandomResizedCropsAreAsLargeAsTorchvisions(t *testing.T) {
 	d := newDecoder(t, "go", "train")
 	mean := 0.0
 	for seed := range uint64(draws) {
-		crop := d.plan(image.Pt(500, 375), seed).source
+		p, _ := d.plan(image.Pt(500, 375), seed)
+		crop := p.source
 		mean += float64(crop.Dx()*crop.Dy()) / (500 * 375) / draws
 	}
 	if mean < torchvisionMean-0.01 || mean > torchvisionMean+0.01 {

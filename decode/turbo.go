@@ -2,6 +2,7 @@ package decode
 
 import (
 	"image"
+	"time"
 
 	"github.com/iobound/iobound/decode/internal/kernel"
 	"github.com/iobound/iobound/internal/libjpeg"
@@ -20,7 +21,10 @@ func (d *Decoder) runLibjpeg(job *Job) error {
 	if err := checkSize(width, height); err != nil {
 		return err
 	}
-	p := d.plan(image.Pt(width, height), job.Seed)
+	p, err := d.plan(image.Pt(width, height), job.Seed)
+	if err != nil {
+		return err
+	}
 	x, y := p.axes()
 	reduce := 1
 	for reduce < 8 && min(x.Scale, y.Scale) >= float64(2*reduce*minScaleAfterReducing) {
@@ -34,6 +38,7 @@ func (d *Decoder) runLibjpeg(job *Job) error {
 	if err != nil {
 		return err
 	}
+	defer job.timeResize(time.Now())
 	d.resize(x.Shift(left), y.Shift(y.Min), p.flip, job.Tensor)
 	return nil
 }

@@ -8,6 +8,8 @@ package loader
 import (
 	"context"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/iobound/iobound/internal/human"
@@ -65,10 +67,25 @@ func (s *Sample) Name() string {
 	return s.origin.name(s.position)
 }
 
+// Clone returns a copy that shares no memory with the sample.
+func (s *Sample) Clone() Sample {
+	c := *s
+	c.Data, c.Label, c.buffer = slices.Clone(s.Data), slices.Clone(s.Label), nil
+	return c
+}
+
+// StoredName is the data set's own name for the sample, such as its path below the root.
+func (s *Sample) StoredName() string {
+	if c, ok := s.origin.(catalogue); ok {
+		return c.storedName(int(s.position))
+	}
+	return filepath.Base(s.Name())
+}
+
 // format is one kind of data set, opened.
 type format interface {
 	units() int
-	cursor() (cursor, error)
+	cursor(ReadOptions) (cursor, error)
 	extents(first, end int) []Extent
 	contents(ctx context.Context) (Contents, error)
 	close() error
@@ -96,8 +113,11 @@ func (d *Dataset) Units() int { return d.format.units() }
 func (d *Dataset) Close() error { return d.format.close() }
 
 // NewReader returns a reader for one goroutine. It fails if an index's images were not found.
-func (d *Dataset) NewReader() (*Reader, error) {
-	c, err := d.format.cursor()
+func (d *Dataset) NewReader() (*Reader, error) { return d.NewReaderWith(ReadOptions{}) }
+
+// NewReaderWith is NewReader with options.
+func (d *Dataset) NewReaderWith(options ReadOptions) (*Reader, error) {
+	c, err := d.format.cursor(options)
 	if err != nil {
 		return nil, err
 	}

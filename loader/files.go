@@ -2,22 +2,16 @@ package loader
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 )
 
-const (
-	maxFileBytes = 1 << 30
-	sizeSample   = 256
-)
+const sizeSample = 256
 
 // imageFiles is a data set of one file an image. A unit is a file.
 type imageFiles struct {
@@ -25,6 +19,7 @@ type imageFiles struct {
 	sets map[string]int
 	// lost says why the files cannot be read, if an index's images were not found.
 	lost error
+	directSupport
 }
 
 type fileCatalogue interface {
@@ -51,11 +46,11 @@ func (f *imageFiles) name(position int64) string {
 	return fmt.Sprintf("image %d of the set", position+1)
 }
 
-func (f *imageFiles) cursor() (cursor, error) {
-	return &itemCursor{read: func(i int, s *Sample) error {
+func (f *imageFiles) cursor(options ReadOptions) (cursor, error) {
+	reader := fileReader{options, &f.directSupport}
+	return &itemCursor{read: func(i int, s *Sample) (err error) {
 		s.origin, s.position, s.Label = f, int64(i), f.appendLabel(s.Label, i)
-		err := readFile(f.path(i), &s.buffer)
-		s.Data = s.buffer
+		s.Data, err = reader.read(f.path(i), &s.buffer)
 		return err
 	}}, f.lost
 }
@@ -92,52 +87,6 @@ func (c *itemCursor) next(s *Sample) error {
 	}
 	c.at++
 	return c.read(c.at-1, s)
-}
-
-// readFile reads a file in four system calls. Package os adds several for its poller, which
-// shows on small images. O_NONBLOCK keeps a named pipe from hanging the open.
-func readFile(path string, buffer *[]byte) error {
-	*buffer = (*buffer)[:0]
-	if path == "" {
-		return errors.New("missing: the index has no name for it")
-	}
-	fd, err := retry(func() (int, error) { return unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0) })
-	if errors.Is(err, unix.ENOENT) {
-		return errors.New("missing: there is no such file")
-	} else if err != nil {
-		return fmt.Errorf("unreadable: %w", err)
-	}
-	defer unix.Close(fd)
-	var stat unix.Stat_t
-	if _, err := retry(func() (int, error) { return 0, unix.Fstat(fd, &stat) }); err != nil {
-		return fmt.Errorf("unreadable: %w", err)
-	}
-	if stat.Mode&unix.S_IFMT != unix.S_IFREG {
-		return errors.New("unreadable: not a regular file")
-	} else if stat.Size > maxFileBytes {
-		return fmt.Errorf("too large: %d bytes, above the limit of 1 GiB an image", stat.Size)
-	}
-	data := slices.Grow(*buffer, int(stat.Size))
-	for size := int(stat.Size); len(data) < size; {
-		n, err := retry(func() (int, error) { return unix.Read(fd, data[len(data):size]) })
-		if err != nil {
-			return fmt.Errorf("unreadable: %w", err)
-		} else if n == 0 {
-			break
-		}
-		data = data[:len(data)+n]
-	}
-	*buffer = data
-	return nil
-}
-
-// retry repeats a call that a signal interrupted. Go's scheduler sends many.
-func retry(call func() (int, error)) (int, error) {
-	for {
-		if n, err := call(); !errors.Is(err, unix.EINTR) {
-			return n, err
-		}
-	}
 }
 
 // nameTable holds many names in one string: four bytes a name beside the text, and nothing

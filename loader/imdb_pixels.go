@@ -99,7 +99,7 @@ func (p *pixelIMDB) contents(context.Context) (Contents, error) {
 	return c, nil
 }
 
-func (p *pixelIMDB) cursor() (cursor, error) {
+func (p *pixelIMDB) cursor(ReadOptions) (cursor, error) {
 	return &itemCursor{read: func(unit int, s *Sample) error {
 		s.origin, s.position, s.Label = p, int64(unit), p.appendLabel(s.Label, unit)
 		s.buffer = append(s.buffer[:0], p.pixels[unit*p.imageBytes():][:p.imageBytes()]...)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sort"
 
 	"golang.org/x/sync/errgroup"
@@ -16,7 +15,7 @@ import (
 // recordFile is one RecordIO file.
 type recordFile struct {
 	path string
-	file *os.File
+	packedFile
 	size int64
 	// offsets are those of the index, or nil without one.
 	offsets []int64
@@ -64,7 +63,7 @@ func (r *recordFiles) open(paths []string, typedIndex string, info *Info) error 
 		if err != nil {
 			return err
 		}
-		r.files, r.bytes = append(r.files, &recordFile{path: path, file: file, size: size}), r.bytes+size
+		r.files, r.bytes = append(r.files, &recordFile{path: path, packedFile: packedFile{file: file}, size: size}), r.bytes+size
 	}
 	var group errgroup.Group
 	group.SetLimit(parallelIO)
@@ -126,11 +125,13 @@ func (r *recordFiles) locate(unit int) (*recordFile, int) {
 	return r.files[after-1], r.files[after].firstUnit
 }
 
-func (r *recordFiles) cursor() (cursor, error) { return &recordCursor{set: r}, nil }
+func (r *recordFiles) cursor(options ReadOptions) (cursor, error) {
+	return &recordCursor{set: r, scanner: recordScanner{reader: packedReader{ReadOptions: options}}}, nil
+}
 
 func (r *recordFiles) close() (err error) {
 	for _, f := range r.files {
-		err = errors.Join(err, f.file.Close())
+		err = errors.Join(err, f.close())
 	}
 	return err
 }

@@ -82,6 +82,7 @@ type recordScanner struct {
 	headsOnly bool
 
 	file    *recordFile
+	reader  packedReader
 	window  window
 	at, end int64
 	// lost is set while at is not known to be the start of a record.
@@ -91,7 +92,8 @@ type recordScanner struct {
 
 func (r *recordScanner) start(f *recordFile, from, to int64, windowBytes int) {
 	r.file, r.at, r.end, r.lost = f, from, min(to, f.size), from > 0
-	r.window = window{file: f.file, data: r.window.data[:0], wanted: r.end, most: windowBytes}
+	r.reader.file = &f.packedFile
+	r.window = window{file: &r.reader, data: r.window.data[:0], wanted: r.end, most: windowBytes}
 }
 
 func (r *recordScanner) stop() { r.file = nil }

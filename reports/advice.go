@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -11,9 +12,35 @@ import (
 const (
 	timeYourLoader   = "Time your own loader with --loader-cmd"
 	notableCopyShare = 0.1
+	shownFixes       = 3
+	// enoughShare is the share of demand from which a fix needs no alternative.
+	enoughShare = 0.9
 )
 
-// advice is the next step. Its figures are measured, or derived from what was.
+// nextSteps are the best fixes, and then what else there is to say.
+func nextSteps(r *result.Result) (steps []string) {
+	fixes := r.Verdict.Fixes
+	for _, fix := range fixes[:min(len(fixes), shownFixes)] {
+		steps = append(steps, fix.Setting+". "+fixGain(fix))
+	}
+	if steps == nil || fixes[0].Basis == "untested" {
+		return append([]string{advice(r)}, steps...)
+	}
+	if fixes[0].PredictedImagesPerSec < enoughShare*r.Demand.ImagesPerSec || standsIn(r) {
+		steps = append(steps, advice(r))
+	}
+	return steps
+}
+
+func fixGain(fix result.Fix) string {
+	if fix.Basis == "untested" {
+		return "It is untested."
+	}
+	where := map[string]string{"your_loader": "in your loader", "stock_loader": "in the stock DataLoader, not in yours"}[fix.SeenIn]
+	return fmt.Sprintf("Training: %s img/s, %sx (%s %s).", human.Number(fix.PredictedImagesPerSec), twoDigits(fix.Gain), fix.Basis, cmp.Or(where, "in iobound's pipeline only"))
+}
+
+// advice is for where no fix is enough. Its figures are measured, or derived from what was.
 func advice(r *result.Result) string {
 	v := r.Verdict
 	switch {
@@ -87,7 +114,7 @@ func unclearAdvice(r *result.Result) string {
 	case "go_engine":
 		return "Run again with --engine turbo."
 	case "unlike_cache":
-		return "Time the loader on this data, shuffled anew, so that it reads what no earlier run has cached."
+		return "Time the loader in the state that training will live in: after a whole epoch if the data fits in memory, and otherwise on a new shuffle."
 	case "cpu_only":
 		return "Move the network and its batches to the GPU, and check with iobound gpus --watch."
 	case "data_timer":
@@ -118,7 +145,7 @@ func fewestWorkers(r *result.Result) int {
 func storageAdvice(r *result.Result) string {
 	text := fmt.Sprintf("Demand needs storage that gives %s/s in this order, and this gives %s/s to %s at once.",
 		bytesPerSecond(r, r.Demand.ImagesPerSec), bytesPerSecond(r, machineRate(r.Verdict)), human.Count(r.Pipeline.Readers, "reader"))
-	if r.Storage.Warm == nil {
+	if r.Storage.State == "" && r.Storage.Warm == nil {
 		text += fmt.Sprintf(" If the data set's %s fit in free memory, only the first epoch is this slow.", human.Bytes(r.Dataset.Bytes))
 	}
 	if coresNeeded(r) > r.Host.CPUs {

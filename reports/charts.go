@@ -57,22 +57,39 @@ func reach(rate result.Rate) float64 {
 	return min(max(rate.ImagesPerSec, rate.Interval[1]), 2*rate.ImagesPerSec)
 }
 
-func stageChart(r *result.Result) *plot.Plot {
-	p := newChart("Supply against demand")
-	if r.Demand == nil {
-		p.Title.Text = "Supply"
-	}
-	bars := rateBars{rates: append(stageRates(r), achievedRate(r)...)}
-	var ticks []plot.Tick
-	for i, stage := range bars.rates {
+// allRates are the bars of a result.
+func allRates(r *result.Result) []stageRate { return append(stageRates(r), achievedRate(r)...) }
+
+// scaleOf gives the rate at which bars are cut, and the longest that is drawn.
+func scaleOf(rates []stageRate) (limit, longest float64) {
+	for _, stage := range rates {
 		if stage.name != "storage" && stage.name != "transfer" {
-			bars.limit = max(bars.limit, offScale*reach(stage.rate))
+			limit = max(limit, offScale*reach(stage.rate))
 		}
-		ticks = append(ticks, plot.Tick{Value: float64(-i), Label: stage.name + "\n" + stage.caption})
 	}
-	for _, stage := range bars.rates {
-		p.X.Max = max(p.X.Max, 1.3*min(reach(stage.rate), bars.limit))
+	for _, stage := range rates {
+		longest = max(longest, min(reach(stage.rate), limit))
 	}
+	return limit, longest
+}
+
+func stageChart(r *result.Result) *plot.Plot {
+	title := "Supply against demand"
+	if r.Demand == nil {
+		title = "Supply"
+	}
+	return barChart(title, allRates(r), allRates(r))
+}
+
+// barChart draws some rates to the scale of those given beside them.
+func barChart(title string, rates, scale []stageRate) *plot.Plot {
+	p, bars := newChart(title), rateBars{rates: rates}
+	var ticks []plot.Tick
+	for i, stage := range rates {
+		ticks = append(ticks, plot.Tick{Value: float64(-i), Label: stage.name + "\n" + human.Plain(stage.caption)})
+	}
+	bars.limit, p.X.Max = scaleOf(scale)
+	p.X.Max *= 1.3
 	p.Add(bars)
 	p.X.Min, p.X.Label.Text, p.X.Tick.Marker = 0, "images/sec", plot.TickerFunc(rateTicks)
 	p.Y.Min, p.Y.Max = 0.4-float64(len(bars.rates)), 0.6

@@ -18,12 +18,16 @@ type stageRate struct {
 
 // stageRates lists supply, stage by stage, and then demand.
 func stageRates(r *result.Result) (rates []stageRate) {
-	if rate := r.Storage.Rate(); rate != nil {
-		cache := "cache as found"
-		if r.Storage.AsFound == nil {
-			cache = "warm cache"
+	storage := func(rate *result.Rate, cache string) {
+		if rate != nil {
+			rates = append(rates, stageRate{"storage", *rate, cache, fmt.Sprintf("reading only, %s, %s/s", cache, bytesPerSecond(r, rate.ImagesPerSec))})
 		}
-		rates = append(rates, stageRate{"storage", *rate, cache, fmt.Sprintf("reading only, %s, %s/s", cache, bytesPerSecond(r, rate.ImagesPerSec))})
+	}
+	if s := r.Storage; s != nil && s.State == "" && s.AsFound != nil {
+		storage(s.AsFound, "cache as found")
+	} else if s != nil {
+		storage(s.Cold, "cold cache")
+		storage(s.Warm, "warm cache")
 	}
 	for _, p := range r.Pipeline.Sweep {
 		if p.Workers == r.Pipeline.Workers || r.Verdict != nil && p.Workers == r.Verdict.Workers {
@@ -153,12 +157,12 @@ func prediction(r *result.Result) string {
 	return text
 }
 
-func deviceLine(devices []result.DeviceDemand) string {
-	rates := make([]string, len(devices))
-	for i, d := range devices {
-		rates[i] = fmt.Sprintf("%d: %s", d.CUDAID, human.Number(d.ImagesPerSec))
+func machineLine(r *result.Result) string {
+	line := strings.TrimSpace(human.Count(r.Host.CPUs, "CPU") + " " + r.Host.CPUModel)
+	if r.Host.MachineCPUs > r.Host.CPUs {
+		line += fmt.Sprintf(" (of the machine's %d)", r.Host.MachineCPUs)
 	}
-	return strings.Join(rates, "   ") + " img/s"
+	return fmt.Sprintf("%s, engine %s (%s)", line, r.Pipeline.Engine, r.Pipeline.Library)
 }
 
 func dataLine(d result.Dataset) string {
@@ -208,5 +212,9 @@ func recipeLine(s result.Settings) string {
 	if s.ShapeVaries {
 		shape = "about " + shape
 	}
-	return fmt.Sprintf("%s (%s), %s %s, batch %d, %s order", s.Recipe, strings.Join(steps, ", "), shape, s.Pixels, s.BatchSize, s.Order)
+	line := fmt.Sprintf("%s (%s), %s %s, batch %d, %s order", s.Recipe, strings.Join(steps, ", "), shape, s.Pixels, s.BatchSize, s.Order)
+	if s.Cache != "" {
+		line += ", " + s.Cache + " cache"
+	}
+	return line
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"image/color"
 	"io"
-	"strings"
+	"time"
 
 	xfont "golang.org/x/image/font"
 	"gonum.org/v1/plot"
@@ -47,24 +47,35 @@ func PNG(w io.Writer, r *result.Result) error {
 	if err != nil {
 		return err
 	}
-	title := paragraph{style: textStyle(16, inkColour)}
+	var next string
+	if r.Verdict != nil {
+		next = "Next: " + nextSteps(r)[0]
+	}
+	return drawPicture(w, headline(r), next, pictureNotes(r), chartHeight, func(charts draw.Canvas) {
+		half := charts.Size().X/2 + pictureMargin
+		stageChart(r).Draw(draw.Crop(charts, 0, -half, 0, 0))
+		workers.Draw(draw.Crop(charts, half, 0, 0, 0))
+	})
+}
+
+// drawPicture puts a title and a subtitle above the charts, and notes below.
+func drawPicture(w io.Writer, heading, subheading string, noteTexts []string, chartsHeight vg.Length, drawCharts func(draw.Canvas)) error {
+	title, subtitle, notes := paragraph{style: textStyle(16, inkColour)}, paragraph{style: textStyle(12, inkColour)}, paragraph{style: textStyle(9.5, noteColour)}
 	title.style.Font.Weight = xfont.WeightBold
-	title.add(headline(r), 4)
-	notes := paragraph{style: textStyle(9.5, noteColour)}
-	for _, note := range pictureNotes(r) {
+	title.add(heading, 4)
+	subtitle.add(subheading, maxNoteLines)
+	for _, note := range noteTexts {
 		notes.add(note, maxNoteLines)
 	}
-
-	height := title.height() + chartHeight + notes.height() + 3.5*pictureMargin
+	top := title.height() + pictureMargin/4 + subtitle.height()
+	height := top + chartsHeight + notes.height() + 3.5*pictureMargin
 	picture := vgimg.NewWith(vgimg.UseWH(pictureWidth, height), vgimg.UseDPI(pictureDPI))
 	page := draw.Crop(draw.New(picture), pictureMargin, -pictureMargin, pictureMargin, -pictureMargin)
 	title.draw(page, page.Max.Y)
 	notes.draw(page, page.Min.Y+notes.height())
-	charts := draw.Crop(page, 0, 0, notes.height()+pictureMargin*0.75, -title.height()-pictureMargin*0.75)
-	half := charts.Size().X/2 + pictureMargin
-	stageChart(r).Draw(draw.Crop(charts, 0, -half, 0, 0))
-	workers.Draw(draw.Crop(charts, half, 0, 0, 0))
-	_, err = vgimg.PngCanvas{Canvas: picture}.WriteTo(w)
+	subtitle.draw(page, page.Max.Y-top+subtitle.height())
+	drawCharts(draw.Crop(page, 0, 0, notes.height()+pictureMargin*0.75, -top-pictureMargin*0.75))
+	_, err := vgimg.PngCanvas{Canvas: picture}.WriteTo(w)
 	return err
 }
 
@@ -74,6 +85,9 @@ func pictureNotes(r *result.Result) (notes []string) {
 		notes = append(notes,
 			fmt.Sprintf("Training (derived): %s img/s, %s.", human.Number(r.Verdict.PredictedImagesPerSec), prediction(r)),
 			fmt.Sprintf("Demand (%s): %s.", r.Demand.Basis, demandDetail(r.Demand)))
+		if epochs := epochLine(r); epochs != "" {
+			notes = append(notes, "Epochs: "+epochs+".")
+		}
 	}
 	if r.Loader != nil {
 		notes = append(notes, "Loader: "+loaderDetail(r.Loader)+".")
@@ -83,8 +97,7 @@ func pictureNotes(r *result.Result) (notes []string) {
 	}
 	notes = append(notes,
 		fmt.Sprintf("Data: %s. Recipe: %s.", dataLine(r.Dataset), recipeLine(r.Settings)),
-		fmt.Sprintf("Machine: %s, engine %s (%s). Whiskers are 95%% intervals, cut at twice the rate. iobound, %s.",
-			strings.TrimSpace(human.Count(r.Host.CPUs, "CPU")+" "+r.Host.CPUModel), r.Pipeline.Engine, r.Pipeline.Library, r.Started.Format("2006-01-02")))
+		fmt.Sprintf("Machine: %s. Whiskers are 95%% intervals, cut at twice the rate. iobound, %s.", machineLine(r), r.Started.Format(time.DateOnly)))
 	for _, warning := range r.Warnings[:min(len(r.Warnings), shownWarnings)] {
 		notes = append(notes, "Warning: "+warning)
 	}

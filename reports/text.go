@@ -34,14 +34,9 @@ func Text(w io.Writer, r *result.Result) error {
 	}
 	rates(achievedRate(r))
 	line("")
-	if r.Demand != nil && len(r.Demand.Devices) > 1 {
-		line(factRow, "GPUs", deviceLine(r.Demand.Devices))
+	for _, f := range facts(r) {
+		line(factRow, f.Name, f.Text)
 	}
-	if len(r.Pipeline.Sweep) > 1 {
-		line(factRow, "workers", sweepLine(r.Pipeline.Sweep))
-	}
-	line(factRow, "data", dataLine(r.Dataset))
-	line(factRow, "recipe", recipeLine(r.Settings))
 	for _, failure := range r.Pipeline.Failures[:min(len(r.Pipeline.Failures), shownFailures)] {
 		line(factRow, "failed", failure.Name+": "+failure.Reason)
 	}
@@ -49,7 +44,9 @@ func Text(w io.Writer, r *result.Result) error {
 		line("")
 	}
 	if r.Verdict != nil {
-		line("Next: %s", advice(r))
+		for i, step := range nextSteps(r) {
+			line("%s %s", map[bool]string{true: "Next:", false: "  or:"}[i == 0], step)
+		}
 	}
 	for i, warning := range r.Warnings {
 		if i == shownWarnings && len(r.Warnings) > shownWarnings+1 {
@@ -60,12 +57,4 @@ func Text(w io.Writer, r *result.Result) error {
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
-}
-
-func sweepLine(sweep []result.Point) string {
-	points := make([]string, len(sweep))
-	for i, p := range sweep {
-		points[i] = fmt.Sprintf("%d: %s", p.Workers, human.Number(p.ImagesPerSec))
-	}
-	return strings.Join(points, "   ") + " img/s"
 }

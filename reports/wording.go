@@ -166,6 +166,9 @@ func doubt(r *result.Result, t terms) string {
 	case "lower_bound":
 		return fmt.Sprintf("%s, but the demand of %s is only a lower bound", t.delivers, t.demand)
 	case "unlike_cache":
+		if r.Verdict.SupplyImagesPerSec < machineRate(r.Verdict) {
+			return t.delivers + ", which is the speed of cold storage, but the data fits in memory and later epochs may be faster"
+		}
 		return fmt.Sprintf("%s where the storage gives %s, so it read from a cache or from other data", t.delivers, t.machine)
 	case "cpu_only":
 		return "your job never left the CPU, so its rate says nothing about a GPU"

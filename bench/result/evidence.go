@@ -18,7 +18,7 @@ func (r *Result) runningAt(s supply, m machine) string {
 
 // fallsShort reports whether the job is well below what the GPUs could do if they were fed.
 func (r *Result) fallsShort() bool {
-	return r.Achieved.ImagesPerSec < (1-noticeableWait)*r.trainingRate(supply{Rate: r.Demand.Rate})
+	return r.Achieved.ImagesPerSec < (1-noticeableWait)*r.fedRate(1)
 }
 
 // contradiction holds a verdict against what the user's job did, and names any disagreement.

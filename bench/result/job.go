@@ -19,6 +19,8 @@ type Loader struct {
 	ImagesRead int `json:"images_read,omitempty"`
 	// CPUsUsed is how many CPUs its processes kept busy, where that is known.
 	CPUsUsed float64 `json:"cpus_used,omitempty"`
+	// MoreWorkers is the same loader with a worker for each CPU, if it had fewer and was too slow.
+	MoreWorkers *Loader `json:"more_workers,omitempty"`
 }
 
 // Name never calls a stand-in the user's own.

@@ -11,6 +11,8 @@ type machine struct {
 	slowest string
 	// full is the pipeline on all CPUs.
 	full Point
+	// beforeCopy is the rate of the storage and the CPUs alone.
+	beforeCopy float64
 }
 
 func (r *Result) machine() machine {
@@ -20,7 +22,16 @@ func (r *Result) machine() machine {
 	if storage := r.Storage.Rate(); storage != nil && storage.ImagesPerSec < m.ImagesPerSec {
 		m.Rate = *storage
 	}
-	if r.Transfer != nil && r.Transfer.ImagesPerSec < m.ImagesPerSec {
+	if hits, warm := r.hitShare(), r.Pipeline.Warm; hits > 0 && m.slowest == "storage" && warm != nil && warm.ImagesPerSec > m.ImagesPerSec {
+		if m.Rate = m.times(1 / (1 - hits)); m.ImagesPerSec > warm.ImagesPerSec {
+			m.Rate = *warm
+			// On a mount that the cache does not help, it is still reading that holds the warm rate down.
+			if r.Storage.Warm != nil && warm.clearlyBelow(*r.Storage.Warm) {
+				m.slowest = "decode"
+			}
+		}
+	}
+	if m.beforeCopy = m.ImagesPerSec; r.Transfer != nil && r.Transfer.ImagesPerSec < m.ImagesPerSec {
 		m.Rate, m.slowest = r.Transfer.Rate, "transfer"
 	}
 	return m

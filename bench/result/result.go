@@ -15,20 +15,22 @@ const Format = 1
 
 // Result is everything that a run measured and concluded.
 type Result struct {
-	Format   int       `json:"format"`
-	Started  time.Time `json:"started"`
-	Command  []string  `json:"command,omitempty"`
-	Dataset  Dataset   `json:"dataset"`
-	Host     Host      `json:"host"`
-	Settings Settings  `json:"settings"`
-	Storage  *Storage  `json:"storage,omitempty"`
-	Pipeline Pipeline  `json:"pipeline"`
-	Loader   *Loader   `json:"loader,omitempty"`
-	Transfer *Transfer `json:"transfer,omitempty"`
-	Demand   *Demand   `json:"demand,omitempty"`
-	Achieved *Achieved `json:"achieved,omitempty"`
-	Watch    *Watch    `json:"watch,omitempty"`
-	Verdict  *Verdict  `json:"verdict,omitempty"`
+	Format      int          `json:"format"`
+	Started     time.Time    `json:"started"`
+	Command     []string     `json:"command,omitempty"`
+	Dataset     Dataset      `json:"dataset"`
+	Host        Host         `json:"host"`
+	Settings    Settings     `json:"settings"`
+	Storage     *Storage     `json:"storage,omitempty"`
+	Pipeline    Pipeline     `json:"pipeline"`
+	Loader      *Loader      `json:"loader,omitempty"`
+	Transfer    *Transfer    `json:"transfer,omitempty"`
+	Demand      *Demand      `json:"demand,omitempty"`
+	Achieved    *Achieved    `json:"achieved,omitempty"`
+	Watch       *Watch       `json:"watch,omitempty"`
+	Paced       *Paced       `json:"paced,omitempty"`
+	Experiments []Experiment `json:"experiments,omitempty"`
+	Verdict     *Verdict     `json:"verdict,omitempty"`
 	// Dumped names the images of a saved batch, in order.
 	Dumped   []string `json:"dumped,omitempty"`
 	Warnings []string `json:"warnings"`
@@ -47,7 +49,8 @@ type Dataset struct {
 	// Bytes comes from a sample where there are many files.
 	Bytes int64 `json:"bytes,omitempty"`
 	// Generated is set if made-up images stood in for the user's.
-	Generated bool `json:"generated,omitempty"`
+	Generated bool     `json:"generated,omitempty"`
+	Profile   *Profile `json:"profile,omitempty"`
 }
 
 // Host is the machine.
@@ -56,6 +59,11 @@ type Host struct {
 	CPUs     int    `json:"cpus"`
 	CPUModel string `json:"cpu_model,omitempty"`
 	Platform string `json:"platform"`
+	// MachineCPUs is how many there are, and CPUQuota the CPUs' worth of time that a container allows.
+	MachineCPUs int     `json:"machine_cpus,omitempty"`
+	CPUQuota    float64 `json:"cpu_quota,omitempty"`
+	// MemoryBytes is what was available, within a container's limit.
+	MemoryBytes int64 `json:"memory_bytes,omitempty"`
 }
 
 // Settings say what work was done on each image, and how it was timed.
@@ -78,25 +86,8 @@ type Settings struct {
 	Order        string  `json:"order"`
 	Seed         uint64  `json:"seed"`
 	TrialSeconds float64 `json:"trial_seconds"`
-}
-
-// Storage is the rate of reading without decoding, in the cache state that the pipeline ran in.
-type Storage struct {
-	// Warm is set if the run had already read the whole data set.
-	Warm *Rate `json:"warm,omitempty"`
-	// AsFound is set otherwise: the images were new to this run, and the page cache was left as it was.
-	AsFound *Rate `json:"as_found,omitempty"`
-}
-
-// Rate returns whichever rate was measured, or nil.
-func (s *Storage) Rate() *Rate {
-	switch {
-	case s == nil:
-		return nil
-	case s.AsFound != nil:
-		return s.AsFound
-	}
-	return s.Warm
+	// Cache is the state that the pipeline ran in: "warm", "cold", or empty if it was left as found.
+	Cache string `json:"cache,omitempty"`
 }
 
 // Point is the pipeline's rate with one number of decode workers.
@@ -113,6 +104,13 @@ type Point struct {
 	BatchesInFlight int     `json:"batches_in_flight"`
 	// BatchMemoryBytes is what those batches take together.
 	BatchMemoryBytes int `json:"batch_memory_bytes,omitempty"`
+
+	Stages    []StageTime `json:"stages,omitempty"`
+	CPUMillis CPUSplit    `json:"cpu_ms,omitzero"`
+	// OtherCPUs is how many of the CPUs other processes kept busy, and ThrottledShare the share
+	// of a quota's periods in which it ran out.
+	OtherCPUs      float64 `json:"other_cpus,omitempty"`
+	ThrottledShare float64 `json:"throttled_share,omitempty"`
 }
 
 // Pipeline is iobound's own read, decode, crop, resize and batch. Its Point is for the most
@@ -129,6 +127,11 @@ type Pipeline struct {
 	FailedShare float64 `json:"failed_share"`
 	// Failures names the first hundred of them.
 	Failures []Failure `json:"failures,omitempty"`
+	// KneeWorkers is the fewest that reach 90% of the best of Sweep.
+	KneeWorkers int `json:"knee_workers,omitempty"`
+	// Cold and Warm are the rates on all CPUs in each state of the page cache, if both were measured.
+	Cold *Rate `json:"cold,omitempty"`
+	Warm *Rate `json:"warm,omitempty"`
 }
 
 // Failure is a record that could not be read or decoded.
@@ -193,5 +196,24 @@ func Read(from io.Reader) (*Result, error) {
 	case r.Format < 1 || r.Pipeline.ImagesPerSec <= 0:
 		return nil, errors.New("not a result of iobound run: it has no format or no pipeline rate")
 	}
+	if missing := r.missingPart(); missing != "" {
+		return nil, fmt.Errorf("its verdict rests on %s, which is missing; it was edited or damaged, so run iobound again", missing)
+	}
 	return &r, nil
+}
+
+func (r *Result) missingPart() string {
+	switch v := r.Verdict; {
+	case v == nil:
+		return ""
+	case r.Demand == nil || r.Demand.ImagesPerSec <= 0:
+		return "demand"
+	case v.SupplyFrom == "loader" && r.Loader == nil:
+		return "loader"
+	case v.Bound == "storage" && r.Storage == nil:
+		return "storage"
+	case v.Unclear == "data_timer" && (r.Achieved == nil || r.Achieved.DataWaitShare == nil):
+		return "achieved.data_wait_share"
+	}
+	return ""
 }

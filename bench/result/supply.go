@@ -24,8 +24,8 @@ func (r *Result) supply(m machine) supply {
 		// A stand-in that the job outruns says nothing about the job's loader.
 		return supply{Rate: m.Rate}
 	}
-	lost := r.lostToTrainer()
-	s := supply{Rate: l.times(1 - lost), from: "loader", lostToTrainer: lost}
+	lost := r.lostToTrainer(l.CPUsUsed)
+	s := supply{Rate: l.times((1 - lost) * r.loaderWithHits(l.ImagesPerSec)), from: "loader", lostToTrainer: lost}
 	if r.Transfer != nil && r.Transfer.ImagesPerSec < s.ImagesPerSec {
 		return supply{Rate: m.Rate}
 	}
@@ -38,21 +38,26 @@ func (a *Achieved) waits() bool {
 
 // lostToTrainer is for a loader that was timed alone. Where it and the training processes
 // together want more CPUs than there are, each gets its share of them.
-func (r *Result) lostToTrainer() float64 {
-	loader, trainer := r.Loader.CPUsUsed, r.Demand.CPUsUsed
+func (r *Result) lostToTrainer(loader float64) float64 {
+	trainer := r.Demand.CPUsUsed
 	if loader <= 0 || trainer <= 0 {
 		return 0
 	}
-	return max(0, 1-max(float64(r.Host.CPUs), loader)/(loader+trainer))
+	return max(0, 1-max(r.usableCPUs(), loader)/(loader+trainer))
 }
 
-// trainingRate is the rate of training behind a supply.
-func (r *Result) trainingRate(s supply) float64 {
+// loaderWithHits is how much faster than cold a loader gets in later epochs.
+func (r *Result) loaderWithHits(rate float64) float64 {
+	return 1 / (1 - r.readShare(rate)*r.hitShare())
+}
+
+// fedRate is the rate of training that never waits for a loader, with the copy some times as fast as measured.
+func (r *Result) fedRate(transferGain float64) float64 {
 	fed := r.Demand.ImagesPerSec
 	// A job's own rate includes its copies. The probe's does not, and a usual loop copies on the
 	// stream that it computes on, so the two take turns.
 	if r.Transfer != nil && r.Demand.Source == "probe" {
-		fed = 1 / (1/fed + 1/r.Transfer.ImagesPerSec)
+		fed = 1 / (1/fed + 1/(transferGain*r.Transfer.ImagesPerSec))
 	}
-	return min(s.ImagesPerSec, fed)
+	return fed
 }

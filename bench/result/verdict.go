@@ -30,6 +30,15 @@ type Verdict struct {
 	CoresNeeded float64 `json:"cores_needed,omitempty"`
 	// Assumed lists what was guessed and is not known to be the user's own.
 	Assumed []string `json:"assumed"`
+
+	// FirstEpoch reads cold. They are there if storage was measured both cold and warm.
+	FirstEpoch  *Epoch `json:"first_epoch,omitempty"`
+	LaterEpochs *Epoch `json:"later_epochs,omitempty"`
+	// GPUsFed is how many GPUs like these the storage and the CPUs could feed. A demand that does
+	// not say how many GPUs it is for counts as one.
+	GPUsFed float64 `json:"gpus_fed,omitempty"`
+	// Fixes are ranked by gain. There are none if nothing needs doing, or if the verdict is unclear.
+	Fixes []Fix `json:"fixes,omitempty"`
 }
 
 const (
@@ -68,10 +77,15 @@ func Judge(r *Result) *Verdict {
 	if r.Dataset.Generated {
 		v.EpochImages = imageNetImages
 	}
-	v.PredictedImagesPerSec = r.trainingRate(s)
+	v.PredictedImagesPerSec = min(s.ImagesPerSec, r.fedRate(1))
 	v.GPUWaitShare = 1 - v.PredictedImagesPerSec/r.Demand.ImagesPerSec
 	v.EpochSeconds = float64(v.EpochImages) / v.PredictedImagesPerSec
 	v.CoresNeeded = r.Demand.ImagesPerSec * m.full.CPUMillisPerImage / 1000
+	v.FirstEpoch, v.LaterEpochs = r.epochs(v, s)
+	if !r.Demand.LowerBound {
+		v.GPUsFed = m.beforeCopy / r.Demand.ImagesPerSec * float64(max(1, r.Demand.GPUs))
+	}
+	v.Fixes = r.fixes(v, s, m)
 	return v
 }
 
@@ -83,7 +97,7 @@ func (r *Result) compare(s supply, m machine) (bound, why string) {
 	short := s.below(demand) || s.from == "job" && r.Demand.Origin != ""
 	withFasterDecoders := m.times(1 / (1 - m.full.GoDecoderShare*(1-1.0/goDecoderHandicap)))
 	switch {
-	case s.from == "loader" && m.slowest == "storage" && m.times(cachedFactor).below(s.Rate) && m.below(demand):
+	case s.from == "loader" && m.slowest == "storage" && m.times(cachedFactor).below(s.Rate) && m.below(demand), short && r.mayHaveBeenCold(s):
 		return "unclear", "unlike_cache"
 	case cleared && r.Demand.LowerBound:
 		return "unclear", "lower_bound"

@@ -12,6 +12,9 @@ import (
 	"github.com/iobound/iobound/internal/ratelog"
 )
 
+// workersMark in --loader-cmd lets iobound try the user's own loader with more workers.
+const workersMark = "{workers}"
+
 // jobFlags point at the user's own training job and loader.
 type jobFlags struct {
 	training, loader rateSource
@@ -20,8 +23,8 @@ type jobFlags struct {
 	limit            time.Duration
 
 	// stock is "torch", "none", or empty for the default.
-	stock        string
-	stockWorkers int
+	stock   string
+	workers int
 }
 
 // rateSource is a pair of flags, such as --gpu-log and --gpu-cmd.
@@ -55,9 +58,9 @@ func (j *jobFlags) add(flags *pflag.FlagSet) {
 	flags.Var(filled(&j.training.command, "'CMD'"), "gpu-cmd", "run your training job for some seconds, and read its rate")
 	flags.BoolVar(&j.synthetic, "synthetic", false, "that job loads no data, so its rate is the GPUs' own")
 	flags.Var(choice(&j.stock, "torch", "none"), "loader", "torch times a stock DataLoader (default when the GPU is probed); none does not")
-	flags.Var(count(&j.stockWorkers), "loader-workers", "its workers, over all GPUs (default: --workers)")
+	flags.Var(count(&j.workers), "loader-workers", "the loader's workers, over all GPUs (default: --workers)")
 	flags.Var(filled(&j.loader.log, "FILE"), "loader-log", "read the rate of your own loader, with no training step, from a log")
-	flags.Var(filled(&j.loader.command, "'CMD'"), "loader-cmd", "run a program that prints that rate")
+	flags.Var(filled(&j.loader.command, "'CMD'"), "loader-cmd", "run a program that prints that rate; "+workersMark+" in it becomes --loader-workers")
 	flags.Var(&parsed{kind: "'RE'", store: func(text string) (err error) {
 		j.pattern, err = ratelog.CompilePattern(text)
 		return err
@@ -65,7 +68,9 @@ func (j *jobFlags) add(flags *pflag.FlagSet) {
 	flags.Var(duration(&j.limit), "cmd-timeout", "stop a command after this long (default 5m)")
 }
 
-func (j *jobFlags) asksForStockLoader() bool { return j.stock == "torch" || j.stockWorkers > 0 }
+func (j *jobFlags) asksForStockLoader() bool {
+	return j.stock == "torch" || j.workers > 0 && !j.loader.given()
+}
 
 // checkSources refuses flags that contradict each other, or that need one which is missing.
 func (f *runFlags) checkSources() error {
@@ -73,15 +78,13 @@ func (f *runFlags) checkSources() error {
 	loaders := f.typed("loader-log", "loader-cmd")
 	if j.stock == "torch" {
 		loaders = append(loaders, "--loader torch")
-	} else if j.stockWorkers > 0 {
-		loaders = append(loaders, "--loader-workers (for a stock DataLoader)")
 	}
 	switch {
 	case j.training.log != "" && j.training.command != "":
 		return errors.New("--gpu-log and --gpu-cmd both give the job's rate; leave one out")
 	case len(loaders) > 1:
 		return fmt.Errorf("%s each give the loader's rate; keep one", strings.Join(loaders, " and "))
-	case j.stock == "none" && j.stockWorkers > 0:
+	case j.stock == "none" && j.asksForStockLoader():
 		return errors.New("--loader none times no DataLoader, so --loader-workers has no use; leave one out")
 	case j.synthetic && !j.training.given():
 		return errors.New("--synthetic describes the job of --gpu-log or --gpu-cmd; give one of them")

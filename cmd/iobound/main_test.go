@@ -25,9 +25,14 @@ type outcome struct {
 	stdout, stderr string
 }
 
+// asMain, in the environment, makes the test binary iobound itself.
+const asMain = "IOBOUND_TEST_AS_MAIN"
+
 // The tests give the same answers on a machine with GPUs.
 func TestMain(m *testing.M) {
-	driver = gputest.Absent()
+	if driver = gputest.Absent(); os.Getenv(asMain) != "" {
+		main()
+	}
 	m.Run()
 }
 
@@ -172,7 +177,7 @@ func TestWrongUsageSaysWhatToDoAndWritesNothing(t *testing.T) {
 	inWorkspace(t)
 	before := tree(t, ".")
 	for line, want := range map[string]string{
-		"inspcet data/pets":                         "the verbs are run, inspect and gpus",
+		"inspcet data/pets":                         "the verbs are run, inspect, gpus, pack and report",
 		"inspect":                                   "needs a data set",
 		"run absent.rec":                            "absent.rec: no such file",
 		"--wrokers 2":                               "see iobound --help",

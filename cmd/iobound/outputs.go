@@ -30,6 +30,11 @@ type outputs struct {
 // prepareOutputs finds out before measuring whether the files can be written.
 func prepareOutputs(f *runFlags, paths []string) (*outputs, error) {
 	o := &outputs{folder: f.out, dumpPath: f.dump}
+	if scratch := f.config.Scratch; scratch != "" {
+		if _, err := os.Stat(scratch); err != nil || checkWritable(scratch) != nil {
+			return nil, fmt.Errorf("--scratch %s is no folder that can be written; give one on the data's own file system", scratch)
+		}
+	}
 	switch {
 	case f.out != "":
 		if err := checkWritable(f.out); err != nil {
@@ -115,14 +120,25 @@ func (o *outputs) save(r *result.Result) (written []string, err error) {
 	if o.folder == "" {
 		return written, nil
 	}
-	for _, file := range []struct {
-		name  string
-		write func(io.Writer) error
-	}{
-		{"result.json", r.Write},
+	more, err := writeFiles(o.folder, append([]outputFile{{"result.json", r.Write}}, reportFiles(r)...))
+	return append(written, more...), err
+}
+
+func reportFiles(r *result.Result) []outputFile {
+	return []outputFile{
 		{"report.png", func(w io.Writer) error { return reports.PNG(w, r) }},
-	} {
-		path := filepath.Join(o.folder, file.name)
+		{"report.html", func(w io.Writer) error { return reports.HTML(w, r) }},
+	}
+}
+
+type outputFile struct {
+	name  string
+	write func(io.Writer) error
+}
+
+func writeFiles(folder string, files []outputFile) (written []string, err error) {
+	for _, file := range files {
+		path := filepath.Join(folder, file.name)
 		if err := writeWhole(path, file.write); err != nil {
 			return written, fmt.Errorf("writing %s: %w", path, err)
 		}

@@ -75,9 +75,13 @@ func (p *progress) batch(b bench.Progress) {
 		_, _ = fmt.Fprintf(p.lines, "Batch [%d]\tSpeed: %.2f samples/sec\n", p.batches-1, float64(p.images)/p.elapsed.Seconds())
 		p.images, p.elapsed = 0, 0
 	}
+	p.set(b.Done)
+}
+
+func (p *progress) set(done float64) {
 	if p.bar != nil {
 		// A bar that reaches its end never draws again, and a stage can start over.
-		_ = p.bar.Set(min(int(b.Done*barSteps), barSteps-1))
+		_ = p.bar.Set(min(int(done*barSteps), barSteps-1))
 	}
 }
 

@@ -51,7 +51,7 @@ func checkVerb(cmd *cobra.Command, args []string) error {
 		return nil
 	}
 	if _, err := os.Stat(args[0]); errors.Is(err, os.ErrNotExist) {
-		return fmt.Errorf("%q is no such file or folder, and no verb: the verbs are run, inspect and gpus", args[0])
+		return fmt.Errorf("%q is no such file or folder, and no verb: the verbs are run, inspect, gpus, pack and report", args[0])
 	}
 	return nil
 }

@@ -50,6 +50,8 @@ func newRunFlags(flags *pflag.FlagSet) *runFlags {
 	flags.Var(count(&c.Readers), "readers", "reads in flight (default: 8 to 64, to suit the data)")
 	flags.Var(choice(&c.Decode.Engine, "turbo", "go"), "engine", "turbo (libjpeg-turbo; default) or go")
 	flags.Var(choice(&c.Order, "shuffle", "sequential", "chunk"), "order", "shuffle (default), sequential or chunk (default for a .rec without an index)")
+	flags.Var(choice(&c.Cache, "warm", "cold", "both"), "cache", "warm, cold, or both (default), which judges by the state that training will live in")
+	flags.Var(filled(&c.Scratch, "DIR"), "scratch", "a folder on the data's file system, in which to try packing")
 	flags.Var(duration(&c.Duration), "duration", "the length of one trial (default 2s)")
 	flags.Var(count(&c.Trials), "trials", "trials for each rate that decides the verdict (default 6)")
 	flags.Uint64Var(&c.Seed, "seed", 0, "the seed `N` for order and crops (default: a new one each run; 0 with --dump)")
@@ -67,7 +69,8 @@ func newRunFlags(flags *pflag.FlagSet) *runFlags {
 
 	addSwitch(flags, &f.testIO, "test-io", "measure the pipeline alone, with MXNet's progress lines")
 	flags.Var(count(&f.dispBatches), "disp-batches", "batches between those lines (default 20)")
-	flags.StringVar(&f.out, "out", "", "the `DIR` for result.json and report.png (default "+defaultOut+"; none with --test-io)")
+	flags.StringVar(&f.out, "out", "", "the `DIR` for result.json, report.png and report.html (default "+defaultOut+"; none with --test-io)")
+	flags.BoolVar(&c.NoThumbnails, "no-thumbnails", false, "keep your images out of the result and the report")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON, and nothing else, on standard output")
 	flags.StringVar(&f.dump, "dump", "", "save the first batch to `FILE.npy`")
 	f.mxnet.add(flags)

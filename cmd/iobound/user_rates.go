@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/iobound/iobound/bench/result"
@@ -25,7 +27,7 @@ var gpusInCommand = regexp.MustCompile(`--gpus[= ]+['"]?(\d+(?:,\d+)+|0)\b`)
 // parse reads a log or runs a command, and returns the CPUs that a command used.
 func (u *userSide) parse(ctx context.Context, source rateSource) (p *ratelog.Parser, cpus float64, err error) {
 	j, c := &u.flags.job, &u.flags.config
-	p = ratelog.NewParser(ratelog.Options{Loader: source == j.loader, Pattern: j.pattern, OrKnown: j.training.given() && j.loader.given()})
+	p = ratelog.NewParser(ratelog.Options{Loader: source.prefix == j.loader.prefix, Pattern: j.pattern, OrKnown: j.training.given() && j.loader.given()})
 	if source.log != "" {
 		u.progress.wait("reading the log")
 		return p, 0, p.ReadFile(ctx, source.log, j.limit)
@@ -50,14 +52,26 @@ func (u *userSide) reading(source rateSource, p *ratelog.Parser, parseErr error,
 	return r, nil
 }
 
-func (u *userSide) readLoader(ctx context.Context) error {
-	source := u.flags.job.loader
-	p, cpus, err := u.parse(ctx, source)
-	r, err := u.reading(source, p, err, 0)
-	if err == nil {
-		u.loader = &result.Loader{Rate: r.Rate, Source: source.kind(), Log: result.Log{Origin: source.origin(), Shape: r.Shape}, CPUsUsed: cpus}
+func (u *userSide) runLoader(ctx context.Context, r *result.Result) (err error) {
+	source, workers := u.flags.job.loader, u.flags.job.workers
+	adjustable := strings.Contains(source.command, workersMark)
+	if adjustable {
+		workers = cmp.Or(workers, r.Pipeline.Workers)
+	}
+	if u.loader, err = u.readLoader(ctx, source, workers); err == nil && adjustable && couldUseMoreWorkers(r, u.loader) {
+		u.loader.MoreWorkers, err = u.readLoader(ctx, source, r.Host.CPUs)
 	}
 	return err
+}
+
+func (u *userSide) readLoader(ctx context.Context, source rateSource, workers int) (*result.Loader, error) {
+	source.command = strings.ReplaceAll(source.command, workersMark, strconv.Itoa(workers))
+	p, cpus, err := u.parse(ctx, source)
+	r, err := u.reading(source, p, err, 0)
+	if err != nil {
+		return nil, err
+	}
+	return &result.Loader{Rate: r.Rate, Source: source.kind(), Log: result.Log{Origin: source.origin(), Shape: r.Shape}, Workers: workers, CPUsUsed: cpus}, nil
 }
 
 func (u *userSide) readTraining(ctx context.Context) error {

@@ -16,6 +16,8 @@ import (
 	"github.com/iobound/iobound/loader"
 )
 
+const moreWorkersTrials = 2
+
 // driver is replaced in tests.
 var driver = gpu.System()
 
@@ -52,7 +54,7 @@ func prepareUserSide(ctx context.Context, f *runFlags, progress *progress) (*use
 		err = u.prepareDemand(ctx)
 	}
 	if err == nil && f.job.loader.log != "" {
-		err = u.readLoader(ctx)
+		u.loader, err = u.readLoader(ctx, f.job.loader, f.job.workers)
 	}
 	return u, err
 }
@@ -84,6 +86,8 @@ func (u *userSide) usesGPUs() bool { return u.demand.Rate == 0 || u.flags.job.tr
 
 // join hooks the measurements into a run.
 func (u *userSide) join(config *bench.Config, data *loader.Dataset) {
+	j := &u.flags.job
+	config.LoaderWorkers, config.AlwaysExperiment = j.workers, j.loader.given() || j.training.given()
 	pixelBytes := config.Decode.Recipe.Channels
 	if config.Decode.Pixels != "uint8" {
 		pixelBytes *= 4
@@ -98,7 +102,7 @@ func (u *userSide) join(config *bench.Config, data *loader.Dataset) {
 			return u.demand.Find(ctx, height, width)
 		}
 	}
-	if j := &u.flags.job; j.asksForStockLoader() || j.stock == "" && !j.loader.given() && u.flags.mayProbe() {
+	if j.asksForStockLoader() || j.stock == "" && !j.loader.given() && u.flags.mayProbe() {
 		config.Loader = func(ctx context.Context, r *result.Result, spans iter.Seq2[int, int]) (*result.Loader, error) {
 			return u.timeStockLoader(ctx, r, data, spans)
 		}
@@ -146,7 +150,16 @@ func (u *userSide) timeStockLoader(ctx context.Context, r *result.Result, data *
 		return nil, nil
 	}
 	u.progress.wait("measuring a stock DataLoader")
-	l, err := dataloader.Request{Python: f.demand.Python, Workers: f.job.stockWorkers, TypedBatch: f.config.BatchSize > 0}.Measure(ctx, r, data, spans)
+	request := dataloader.Request{Python: f.demand.Python, Workers: f.job.workers, TypedBatch: f.config.BatchSize > 0}
+	l, err := request.Measure(ctx, r, data, spans)
+	if err == nil && couldUseMoreWorkers(r, l) {
+		u.progress.wait("trying more workers")
+		request.Workers, request.Trials = r.Host.CPUs, moreWorkersTrials
+		if l.MoreWorkers, err = request.Measure(ctx, r, data, spans); err != nil {
+			u.warn("With %s the DataLoader could not be timed: %v.", human.Count(request.Workers, "worker"), err)
+			err = ctx.Err()
+		}
+	}
 	switch {
 	case err == nil:
 		return l, nil
@@ -158,6 +171,10 @@ func (u *userSide) timeStockLoader(ctx context.Context, r *result.Result, data *
 	return nil, nil
 }
 
+func couldUseMoreWorkers(r *result.Result, l *result.Loader) bool {
+	return r.Demand != nil && l.Workers < r.Host.CPUs && l.ImagesPerSec < r.Demand.ImagesPerSec
+}
+
 func stockLoaderError(err error) error {
 	return fmt.Errorf("a stock DataLoader cannot be timed: %w; check --python, or give your own loader with --loader-cmd", err)
 }
@@ -165,7 +182,7 @@ func stockLoaderError(err error) error {
 // finish runs what comes after the pipeline, and judges the whole.
 func (u *userSide) finish(ctx context.Context, r *result.Result) error {
 	if u.flags.job.loader.command != "" {
-		if err := u.readLoader(ctx); err != nil {
+		if err := u.runLoader(ctx, r); err != nil {
 			return err
 		}
 	}

@@ -41,6 +41,8 @@ type Request struct {
 	Workers int
 	// TypedBatch is set if the run's batch size is the user's own, and so must be kept.
 	TypedBatch bool
+	// Trials defaults to the pipeline's.
+	Trials int
 }
 
 // ready is what dataloader.py says of itself.
@@ -68,7 +70,7 @@ func (q Request) Measure(ctx context.Context, r *result.Result, data *loader.Dat
 	if err != nil {
 		return nil, fmt.Errorf("its list of images could not be written: %w; set TMPDIR to a folder with room", err)
 	}
-	m, err := pytorch.Measure[ready](ctx, job(python, r, l, list))
+	m, err := pytorch.Measure[ready](ctx, job(python, r, l, list, cmp.Or(q.Trials, len(r.Pipeline.Trials))))
 	var refusal *pytorch.Refusal
 	switch {
 	case ctx.Err() != nil || errors.As(err, &refusal):
@@ -115,8 +117,7 @@ func imagesWanted(r *result.Result, l *result.Loader) int {
 	return int(min(byTime+float64((warmUpRounds+trials)*l.Workers*l.BatchSize), maxManifest))
 }
 
-func job(python string, r *result.Result, l *result.Loader, list *manifest) pytorch.Job {
-	trials := len(r.Pipeline.Trials)
+func job(python string, r *result.Result, l *result.Loader, list *manifest, trials int) pytorch.Job {
 	planned := time.Duration(float64(trials) * r.Settings.TrialSeconds * float64(time.Second))
 	j := pytorch.Job{Python: python, Script: source, Trials: trials, Patience: 2*planned + 30*time.Second, Limit: limit + 2*planned}
 	// Stopped workers leave their sockets behind.

@@ -23,7 +23,51 @@ WHOLE_RECORD, FIRST_PART, LAST_PART = 0, 1, 3
 LENGTH_BITS = 29
 IMAGE_HEADER_BYTES = 24
 SYNC_BYTES = 32 << 10
+RECORD_READ_AHEAD, RANGE_READ_AHEAD = 16 << 10, 1 << 20
 MAX_FAILURES_IN_A_ROW = 1000
+
+
+def read_cold(path: bytes, offset: int, length: int) -> bytes:
+    """Reads past the page cache, as loader/cold.go does. A length of -1 is the whole file."""
+    for direct in (getattr(os, "O_DIRECT", 0), 0):
+        try:
+            fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK | direct)
+            try:
+                skip, size = offset % mmap.PAGESIZE, os.fstat(fd).st_size if length < 0 else length
+                # Mapped memory is aligned, as a direct read needs.
+                with mmap.mmap(-1, ((skip + size) // mmap.PAGESIZE + 1) * mmap.PAGESIZE, flags=mmap.MAP_PRIVATE) as block:
+                    if not direct and hasattr(os, "posix_fadvise"):
+                        os.posix_fadvise(fd, offset - skip, len(block), os.POSIX_FADV_DONTNEED)
+                    return block[skip : min(skip + size, os.preadv(fd, [block], offset - skip))]
+            finally:
+                os.close(fd)
+        except OSError:
+            if not direct:
+                raise
+    return b""
+
+
+class ColdFile(io.RawIOBase):
+    """A packed file whose every read is cold. A buffer in front of it stands in for the kernel's reading ahead."""
+
+    def __init__(self, path: bytes) -> None:
+        self.path, self.at = path, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self.at = offset + (self.at if whence == os.SEEK_CUR else 0)
+        return self.at
+
+    def readinto(self, buffer: Any) -> int:
+        data = read_cold(self.path, self.at, len(buffer))
+        buffer[: len(data)] = data
+        self.at += len(data)
+        return len(data)
 
 
 def find_record(file: BinaryIO, start: int, end: int) -> int:
@@ -54,7 +98,6 @@ def read_record(file: BinaryIO) -> bytes:
 
 
 def payloads(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:
-    end = min(end, os.fstat(file.fileno()).st_size)
     at = find_record(file, start, end)
     while at < end:
         file.seek(at)
@@ -68,10 +111,10 @@ def payloads(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:
 class Reader:
     """One worker's way through the manifest, whose layout manifest.go gives."""
 
-    def __init__(self, manifest: dict[str, Any], mode: str) -> None:
-        self.manifest, self.mode = manifest, mode
+    def __init__(self, manifest: dict[str, Any], mode: str, cold: bool) -> None:
+        self.manifest, self.mode, self.cold = manifest, mode, cold
         self.entries, self.names = self.map("entries"), self.map("names")
-        self.files: dict[bytes, BinaryIO] = {}
+        self.files: dict[bytes, tuple[BinaryIO, int]] = {}
 
     def map(self, name: str) -> mmap.mmap:
         with open(os.path.join(self.manifest["folder"], name), "rb") as file:
@@ -83,16 +126,21 @@ class Reader:
 
         name_at, name_length, offset, length = ENTRY.unpack_from(self.entries, entry * ENTRY.size)
         path = self.names[name_at : name_at + name_length]
+        if self.manifest["kind"] == "files" and self.cold:
+            yield lambda: Image.open(io.BytesIO(read_cold(path, 0, -1)))
+            return
         if self.manifest["kind"] == "files":
             # Without O_NONBLOCK a named pipe among the images would hang the worker.
             with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
                 yield lambda: Image.open(file)
             return
         if path not in self.files:
-            self.files[path] = open(path, "rb")  # noqa: SIM115 - a training job keeps them open too
-        packed = self.files[path]
+            # A training job keeps them open too.
+            ahead = RANGE_READ_AHEAD if self.manifest["ranges"] else RECORD_READ_AHEAD
+            self.files[path] = io.BufferedReader(ColdFile(path), ahead) if self.cold else open(path, "rb"), os.path.getsize(path)  # noqa: SIM115
+        packed, size = self.files[path]
         if self.manifest["kind"] == "records":
-            for payload in payloads(packed, offset, offset + length):
+            for payload in payloads(packed, offset, min(offset + length, size)):
                 yield lambda: Image.open(io.BytesIO(payload))  # noqa: B023 - it is called before the next is read
             return
         packed.seek(offset)
@@ -175,7 +223,7 @@ def make_loader(torch: Any, request: dict[str, Any], made: Any) -> Any:
     class Images(torch.utils.data.IterableDataset):  # type: ignore[misc]
         def __iter__(self) -> Iterator[tuple[Any, int]]:
             worker = torch.utils.data.get_worker_info().id
-            reader = Reader(manifest, "RGB" if settings["shape"][0] == 3 else "L")
+            reader = Reader(manifest, "RGB" if settings["shape"][0] == 3 else "L", settings.get("cache") == "cold")
             for image in reader.images(
                 request["first_worker"] + worker, request["all_workers"], 1 if manifest["ranges"] else request["batch"]
             ):

@@ -90,8 +90,8 @@ func TestPyTorchsWorkersReadEachImageOnceALap(t *testing.T) {
 			data := open(t, filepath.Join(folder, name))
 			list, err := writeManifest(t.Context(), t.TempDir(), data, inOrder(data, length), data.Units())
 			testkit.Check(t, err)
-			got := inPython(t, `print([i.getpixel((0, 0)) for i in itertools.islice(Reader(argument, "L").images(0, 1, 1), 5)])`, list)
-			if got != greyLevels {
+			got := inPython(t, `for cold in False, True: print([i.getpixel((0, 0)) for i in itertools.islice(Reader(argument, "L", cold).images(0, 1, 1), 5)])`, list)
+			if got != greyLevels+"\n"+greyLevels {
 				t.Errorf("%s in spans of %d: %s", name, length, got)
 			}
 		}

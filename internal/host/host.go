@@ -2,6 +2,7 @@
 package host
 
 import (
+	"math"
 	"os"
 	"runtime"
 	"strconv"
@@ -11,9 +12,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// CPUs is how many CPUs this process may use. Go's runtime has already applied the affinity
-// mask and the container's quota to GOMAXPROCS.
-func CPUs() int { return min(runtime.NumCPU(), runtime.GOMAXPROCS(0)) }
+// CPUs is how many CPUs this process may use, by its affinity and its container's quota.
+// GOMAXPROCS alone would not do: Go never lowers it below 2 for a quota.
+func CPUs() int {
+	cpus := min(runtime.NumCPU(), runtime.GOMAXPROCS(0))
+	if quota := CPUQuota(); quota > 0 {
+		return min(cpus, int(math.Ceil(quota)))
+	}
+	return cpus
+}
+
+// CPUQuota is the CPUs' worth of time that the container allows, or zero without a limit.
+func CPUQuota() float64 { return own().cpuQuota() }
 
 // CPUModel is the processor's name, or empty where it is not known.
 func CPUModel() string { return field("/proc/cpuinfo", "model name") }
@@ -30,20 +40,20 @@ func CPUTime() time.Duration {
 // unknownMemory stands in where the system does not say.
 const unknownMemory = 8 << 30
 
-// AvailableMemory is how many bytes could be allocated without swapping, within the
-// container's limit.
+// AvailableMemory is how many bytes could be allocated or cached without swapping, within
+// the container's limit.
 func AvailableMemory() int64 {
 	available := int64(unknownMemory)
 	if kB, err := strconv.ParseInt(strings.TrimSuffix(field("/proc/meminfo", "MemAvailable"), " kB"), 10, 64); err == nil {
 		available = kB << 10
 	}
-	for _, path := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
-		text, _ := os.ReadFile(path)
-		if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
-			available = min(available, limit)
-		}
-	}
-	return available
+	return min(available, own().memoryRoom())
+}
+
+// DeviceReadBytes is how much this process has had storage read for it, as against the page cache.
+func DeviceReadBytes() (bytes int64, known bool) {
+	bytes, err := strconv.ParseInt(field("/proc/self/io", "read_bytes"), 10, 64)
+	return bytes, err == nil
 }
 
 // field returns the first value of a key in a file of "key: value" lines.

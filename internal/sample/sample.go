@@ -3,11 +3,9 @@
 package sample
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"image"
-	"image/jpeg"
 	"math"
 	"os"
 	"path/filepath"
@@ -54,7 +52,7 @@ func writeClass(ctx context.Context, grain *texture, folder string, class int) e
 		return err
 	}
 	for i, size := range sizes {
-		data, err := encode(grain.paint(size, strength, class*len(sizes)+i), subsample)
+		data, err := libjpeg.EncodeImage(grain.paint(size, strength, class*len(sizes)+i), quality, subsample)
 		if err != nil {
 			return err
 		}
@@ -74,7 +72,7 @@ func calibrate(grain *texture, bits float64, subsample bool) (strength float64, 
 	low, high := 0.1, 200.0
 	for range 10 {
 		strength = math.Sqrt(low * high)
-		data, err := encode(grain.paint(image.Pt(calibrationSide, calibrationSide), strength, 0), subsample)
+		data, err := libjpeg.EncodeImage(grain.paint(image.Pt(calibrationSide, calibrationSide), strength, 0), quality, subsample)
 		if err != nil {
 			return 0, err
 		}
@@ -85,14 +83,4 @@ func calibrate(grain *texture, bits float64, subsample bool) (strength float64, 
 		}
 	}
 	return strength, nil
-}
-
-// encode uses libjpeg where it can, because Go's encoder writes only 4:2:0.
-func encode(img *image.RGBA, subsample bool) ([]byte, error) {
-	if libjpeg.Version() != "" {
-		return libjpeg.Encode(img.Pix, img.Rect.Dx(), img.Rect.Dy(), quality, subsample)
-	}
-	var data bytes.Buffer
-	err := jpeg.Encode(&data, img, &jpeg.Options{Quality: quality})
-	return data.Bytes(), err
 }

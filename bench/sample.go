@@ -1,0 +1,129 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/host"
+	"github.com/iobound/iobound/loader"
+)
+
+const (
+	// Warming reads for one trial's time, and takes little of the cache from other jobs.
+	minWarmingTime  = 250 * time.Millisecond
+	maxWarmBytes    = 1 << 30
+	warmMemoryShare = 8
+	// warmSpanBytes is less than a chunk, so that the warm part is spread over the data set.
+	warmSpanBytes = 1 << 20
+	keptImages    = 256
+	keptBytes     = 32 << 20
+)
+
+// sampling is a read of random spans, each once.
+type sampling struct {
+	order    *order
+	deadline time.Time
+	maxBytes int64
+
+	mu        sync.Mutex
+	taken     int
+	read      []span
+	images    int
+	bytes     int64
+	kept      []loader.Sample
+	keptBytes int
+}
+
+// readSample keeps copies of some images. Unless the run is all cold, what it reads is the part of the data set that is warm.
+func (r *runner) readSample(ctx context.Context, storage *result.Storage) error {
+	info, allCold, start := r.data.Info(), r.config.Cache == "cold", time.Now()
+	spanUnits := max(1, min(r.order.spanUnits, int(warmSpanBytes/sampleBytes(info))))
+	s := &sampling{
+		order: orderOfSpans(r.data.Units(), spanUnits, true, r.config.Seed), deadline: start.Add(max(r.config.Duration, minWarmingTime)),
+		maxBytes: min(maxWarmBytes, host.AvailableMemory()/warmMemoryShare),
+	}
+	if allCold {
+		s.maxBytes = keptBytes
+	}
+	if err := r.readSpans(ctx, s, allCold); err != nil {
+		return err
+	}
+	if r.samples = s.kept; allCold {
+		return nil
+	}
+	storage.WarmShare = float64(s.taken) / float64(s.order.spans)
+	if s.taken < s.order.spans && s.images > 0 && !info.InMemory {
+		r.warmOrder = s.order.only(s.read, r.config.Seed)
+		storage.AsFound = new(result.Measured([]result.Trial{{Images: s.images, Seconds: time.Since(start).Seconds()}}))
+	}
+	return nil
+}
+
+func (r *runner) readSpans(ctx context.Context, s *sampling, isCold bool) error {
+	var readers sync.WaitGroup
+	for range r.layout(r.cpus).readers {
+		reader, err := r.data.NewReaderWith(loader.ReadOptions{Cold: isCold})
+		if err != nil {
+			return err
+		}
+		readers.Go(func() { s.readSpans(ctx, reader) })
+	}
+	return waitFor(ctx, &readers, time.Until(s.deadline)+stallLimit)
+}
+
+// waitFor gives up on reads, which cannot be interrupted.
+func waitFor(ctx context.Context, readers *sync.WaitGroup, limit time.Duration) error {
+	done := make(chan struct{})
+	go func() {
+		readers.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+		return ctx.Err()
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(limit):
+		return errStalled()
+	}
+}
+
+func (s *sampling) take(next []span) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.taken == s.order.spans || s.taken > 0 && (s.bytes >= s.maxBytes || time.Now().After(s.deadline)) {
+		return false
+	}
+	s.taken++
+	s.order.take(next)
+	return true
+}
+
+func (s *sampling) readSpans(ctx context.Context, reader *loader.Reader) {
+	var sample loader.Sample
+	for next := make([]span, 1); ctx.Err() == nil && s.take(next); {
+		reader.Select(next[0].first, next[0].end)
+		// The pipeline meets the failures again, and names them.
+		for err := reader.Next(&sample); !errors.Is(err, io.EOF); err = reader.Next(&sample) {
+			if err == nil {
+				s.add(&sample)
+			}
+		}
+		s.mu.Lock()
+		s.read = append(s.read, next[0])
+		s.mu.Unlock()
+	}
+}
+
+func (s *sampling) add(sample *loader.Sample) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.images, s.bytes = s.images+1, s.bytes+int64(len(sample.Data))
+	if len(s.kept) < keptImages && s.keptBytes < keptBytes {
+		s.kept, s.keptBytes = append(s.kept, sample.Clone()), s.keptBytes+len(sample.Data)
+	}
+}

@@ -1,0 +1,165 @@
+package pack
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"image"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/iobound/iobound/internal/testkit"
+	"github.com/iobound/iobound/loader"
+)
+
+func open(t *testing.T, path string) *loader.Dataset {
+	t.Helper()
+	data, err := loader.Open(t.Context(), []string{path}, loader.Options{})
+	testkit.Check(t, err)
+	t.Cleanup(func() { _ = data.Close() })
+	return data
+}
+
+func packed(t *testing.T, source string, o Options) *Summary {
+	t.Helper()
+	s, err := Dataset(t.Context(), open(t, source), filepath.Join(t.TempDir(), "new", "out.rec"), o)
+	testkit.Check(t, err)
+	return s
+}
+
+func samples(t *testing.T, path string) (all []loader.Sample) {
+	t.Helper()
+	data := open(t, path)
+	reader, err := data.NewReader()
+	testkit.Check(t, err)
+	reader.Select(0, data.Units())
+	for s := (loader.Sample{}); reader.Next(&s) == nil; s = (loader.Sample{}) {
+		all = append(all, s)
+	}
+	return all
+}
+
+func many(t *testing.T) string {
+	t.Helper()
+	files := map[string][]byte{}
+	for i := range 200 {
+		files[fmt.Sprintf("%d/%03d.jpg", i/50, i)] = testkit.JPEG(8+i, 8, byte(i))
+	}
+	return testkit.Files(t, files)
+}
+
+func TestTheFilesAreThoseOfIm2rec(t *testing.T) {
+	plain := testkit.JPEG(8, 8, 1)
+	withMagic := append(slices.Clone(plain), strings.Repeat(testkit.Magic+"x", 8)...)
+	s := packed(t, testkit.Files(t, map[string][]byte{"cat/a b.jpg": plain, "cat/bad.jpg": plain[:200], "dog/c\td.jpg": withMagic}), Options{})
+
+	second := testkit.ImageRecord(withMagic, 1)
+	binary.LittleEndian.PutUint64(second[8:], 2)
+	rec, idx := testkit.RecordIO(testkit.ImageRecord(plain, 0), second)
+	for i, want := range []string{string(rec), strings.Replace(string(idx), "\n1\t", "\n2\t", 1), "0\t0.000000\tcat/a b.jpg\n2\t1.000000\tdog/c\\td.jpg\n"} {
+		if got := string(testkit.Read(t, s.Paths[i])); got != want {
+			t.Errorf("%s is\n%q, want\n%q", s.Paths[i], got, want)
+		}
+	}
+	if s.Images != 2 || s.Skipped != 1 || s.Bytes != int64(len(rec)) || !strings.HasSuffix(s.Failures[0].Name, "bad.jpg") {
+		t.Errorf("%+v", s)
+	}
+}
+
+// A saved file of each version of what iobound writes must keep opening.
+func TestASavedPackOpensWhole(t *testing.T) {
+	got := samples(t, "testdata/packed.rec")
+	if len(got) != 3 || !strings.Contains(open(t, "testdata/packed.rec").Info().Layout, "with an index") {
+		t.Fatalf("%d images", len(got))
+	}
+	if again := packed(t, "testdata/packed.rec", Options{}); !bytes.Equal(testkit.Read(t, again.Paths[0]), testkit.Read(t, "testdata/packed.rec")) {
+		t.Error("packing it again changes it")
+	}
+}
+
+func TestAShuffleLosesNothingAndDoesNotDependOnTheWorkers(t *testing.T) {
+	source := many(t)
+	one, several := packed(t, source, Options{Shuffle: true, Workers: 1}), packed(t, source, Options{Shuffle: true, Workers: 7})
+	if !bytes.Equal(testkit.Read(t, one.Paths[0]), testkit.Read(t, several.Paths[0])) {
+		t.Error("the files differ")
+	}
+	describe := func(path string) (lines []string) {
+		for _, s := range samples(t, path) {
+			lines = append(lines, fmt.Sprint(s.Label, s.Data))
+		}
+		return lines
+	}
+	got, want := describe(one.Paths[0]), describe(source)
+	if slices.Equal(got, want) || !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+		t.Error("the images are not the source's in another order")
+	}
+}
+
+func TestResizingKeepsLabelsAndShapes(t *testing.T) {
+	rec, _ := testkit.RecordIO(testkit.ImageRecord(testkit.JPEG(100, 30, 77), 0.5, 1e-8), testkit.ImageRecord(testkit.JPEG(8, 12, 77), 7))
+	s := packed(t, filepath.Join(testkit.Files(t, map[string][]byte{"a.rec": rec}), "a.rec"), Options{Resize: 16})
+	var got []string
+	for _, sample := range samples(t, s.Paths[0]) {
+		img, format, err := image.Decode(bytes.NewReader(sample.Data))
+		testkit.Check(t, err)
+		level, _, _, _ := img.At(3, 3).RGBA()
+		got = append(got, fmt.Sprintf("%s %v %d %.1g", format, img.Bounds().Size(), level>>8, sample.Label))
+	}
+	if want := []string{"jpeg (53,16) 77 [0.5 1e-08]", "jpeg (16,24) 77 [7]"}; !slices.Equal(got, want) {
+		t.Errorf("%q", got)
+	}
+	testkit.WantText(t, string(testkit.Read(t, s.Paths[2])), "0\t0.500000\t0.00000001\ta.rec at byte 0\n")
+}
+
+func TestRawPixelsLoseNothing(t *testing.T) {
+	const source = "../../loader/testdata/pixels_v7.mat"
+	want := samples(t, source)[0]
+	img, _, err := image.Decode(bytes.NewReader(samples(t, packed(t, source, Options{}).Paths[0])[0].Data))
+	testkit.Check(t, err)
+	for i := range want.Width * want.Height {
+		if r, g, b, _ := img.At(i%want.Width, i/want.Width).RGBA(); !bytes.Equal([]byte{byte(r), byte(g), byte(b)}, want.Data[3*i:][:3]) {
+			t.Fatalf("pixel %d differs", i)
+		}
+	}
+}
+
+func TestAFailureLeavesWhatWasThere(t *testing.T) {
+	data := open(t, many(t))
+	for want, attempt := range map[string]func(out string) error{
+		"context canceled": func(out string) error {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			_, err := Dataset(ctx, data, out, Options{Replace: true, Progress: func(float64) { cancel() }})
+			return err
+		},
+		"--force": func(out string) error {
+			_, err := Dataset(t.Context(), data, out, Options{})
+			return err
+		},
+		"no image could be decoded": func(out string) error {
+			_, err := Samples(t.Context(), []loader.Sample{{Data: []byte("x")}}, out, Options{Replace: true})
+			return err
+		},
+		// A limit on the size of files fails a write as a full disk does.
+		"free some space": func(out string) error {
+			var before syscall.Rlimit
+			signal.Ignore(syscall.SIGXFSZ)
+			testkit.Check(t, errors.Join(syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before), syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 50_000, Max: before.Max})))
+			_, err := Dataset(t.Context(), data, out, Options{Replace: true})
+			return errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before))
+		},
+	} {
+		folder := testkit.Files(t, map[string][]byte{"out.idx": []byte("mine")})
+		testkit.WantError(t, attempt(filepath.Join(folder, "out.rec")), want)
+		if left, _ := os.ReadDir(folder); len(left) != 1 || string(testkit.Read(t, filepath.Join(folder, "out.idx"))) != "mine" {
+			t.Errorf("%s: left %v", want, left)
+		}
+	}
+}

@@ -1,0 +1,2 @@
+// Package slowfs is storage with a set latency and bandwidth, for tests: a FUSE mount, on Linux.
+package slowfs

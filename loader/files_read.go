@@ -1,0 +1,116 @@
+package loader
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const maxFileBytes = 1 << 30
+
+// fileReader reads whole image files.
+type fileReader struct {
+	ReadOptions
+	support *directSupport
+}
+
+// read returns a file's bytes, which lie in the buffer.
+func (r fileReader) read(path string, buffer *[]byte) ([]byte, error) {
+	if path == "" {
+		return nil, errors.New("missing: the index has no name for it")
+	}
+	direct := r.Cold && r.support.available()
+	data, err := r.readOnce(path, buffer, direct)
+	// A pipe among the images refuses too, and says nothing about the file system.
+	if direct && (errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EOPNOTSUPP)) {
+		refusal := err
+		if data, err = r.readOnce(path, buffer, false); err == nil {
+			r.support.refuses(refusal)
+		}
+	}
+	return data, err
+}
+
+// readOnce takes four system calls. Package os adds several for its poller, which shows on
+// small images. O_NONBLOCK keeps a named pipe from hanging the open.
+func (r fileReader) readOnce(path string, buffer *[]byte, direct bool) (data []byte, err error) {
+	flags := unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK
+	if direct {
+		flags |= directFlag
+	}
+	start := r.now()
+	fd, err := retry(func() (int, error) { return unix.Open(path, flags, 0) })
+	if errors.Is(err, unix.ENOENT) {
+		return nil, errors.New("missing: there is no such file")
+	} else if err != nil {
+		return nil, fmt.Errorf("unreadable: %w", err)
+	}
+	defer unix.Close(fd)
+	size, err := regularSize(fd)
+	if err != nil {
+		return nil, err
+	}
+	opened := r.now()
+	if direct {
+		data = aligned(buffer, alignUp(size))
+		size, err = readAligned(fd, data, 0, size)
+		data = data[:size]
+	} else {
+		if r.Cold {
+			evict(fd, 0, 0)
+		}
+		*buffer = slices.Grow((*buffer)[:0], size)
+		data, err = readBuffered(fd, (*buffer)[:size])
+	}
+	if err != nil {
+		return nil, fmt.Errorf("unreadable: %w", err)
+	}
+	if r.Observe != nil {
+		r.Observe(Access{Open: max(opened.Sub(start), 1), Read: time.Since(opened), Bytes: len(data), Evicted: r.Cold && !direct})
+	}
+	return data, nil
+}
+
+func (r fileReader) now() (t time.Time) {
+	if r.Observe != nil {
+		t = time.Now()
+	}
+	return t
+}
+
+func regularSize(fd int) (int, error) {
+	var stat unix.Stat_t
+	switch _, err := retry(func() (int, error) { return 0, unix.Fstat(fd, &stat) }); {
+	case err != nil:
+		return 0, fmt.Errorf("unreadable: %w", err)
+	case stat.Mode&unix.S_IFMT != unix.S_IFREG:
+		return 0, errors.New("unreadable: not a regular file")
+	case stat.Size > maxFileBytes:
+		return 0, fmt.Errorf("too large: %d bytes, above the limit of 1 GiB an image", stat.Size)
+	}
+	return int(stat.Size), nil
+}
+
+// readBuffered fills data, or as much of it as a file that has shrunk still holds.
+func readBuffered(fd int, data []byte) ([]byte, error) {
+	for got := 0; got < len(data); {
+		n, err := retry(func() (int, error) { return unix.Read(fd, data[got:]) })
+		if err != nil || n == 0 {
+			return data[:got], err
+		}
+		got += n
+	}
+	return data, nil
+}
+
+// retry repeats a call that a signal interrupted. Go's scheduler sends many.
+func retry(call func() (int, error)) (int, error) {
+	for {
+		if n, err := call(); !errors.Is(err, unix.EINTR) {
+			return n, err
+		}
+	}
+}

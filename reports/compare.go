@@ -1,0 +1,144 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/human"
+)
+
+// Named is a result with the name that it goes by beside others.
+type Named struct {
+	Name string
+	*result.Result
+}
+
+// Comparison is results side by side. Changes are given against the first.
+type Comparison []Named
+
+const (
+	notMeasured = "-"
+	// maxTitleRunes keeps a chart's title within its half of the picture.
+	maxTitleRunes = 50
+)
+
+// table has a row for everything that any of the results holds. Each row starts with its name.
+func (c Comparison) table() (rows [][]string) {
+	add := func(name string, cell func(r *result.Result) string) {
+		row := []string{name}
+		for _, r := range c {
+			row = append(row, cmp.Or(cell(r.Result), notMeasured))
+		}
+		if slices.ContainsFunc(row[1:], func(cell string) bool { return cell != notMeasured }) {
+			rows = append(rows, row)
+		}
+	}
+	rate := func(name string, of func(r *result.Result) *result.Rate) {
+		add(name, func(r *result.Result) string {
+			this, first := of(r), of(c[0].Result)
+			if this == nil {
+				return ""
+			}
+			text := strings.TrimSpace(human.Number(this.ImagesPerSec) + " img/s " + margin(*this))
+			if r != c[0].Result && first != nil {
+				text += fmt.Sprintf(" (%.2fx)", this.ImagesPerSec/first.ImagesPerSec)
+			}
+			return text
+		})
+	}
+	add("verdict", func(r *result.Result) string { return cmp.Or(r.Verdict, &result.Verdict{}).Bound })
+	rate("training", func(r *result.Result) *result.Rate {
+		if r.Verdict == nil {
+			return nil
+		}
+		return &result.Rate{ImagesPerSec: r.Verdict.PredictedImagesPerSec}
+	})
+	for _, name := range []string{"storage, cache as found", "storage, cold cache", "storage, warm cache", "pipeline", "loader", "transfer", "demand", "achieved"} {
+		rate(name, func(r *result.Result) *result.Rate {
+			for _, stage := range allRates(r) {
+				if stage.name == name || stage.name+", "+stage.caption == name {
+					return &stage.rate
+				}
+			}
+			return nil
+		})
+	}
+	add("CPU ms an image", func(r *result.Result) string { return human.Number(r.Pipeline.CPUMillisPerImage) })
+	add("workers", func(r *result.Result) string {
+		return fmt.Sprintf("%d on %s", r.Pipeline.Workers, human.Count(r.Host.CPUs, "CPU"))
+	})
+	add("data", func(r *result.Result) string {
+		return fmt.Sprintf("%s, %s, %s", r.Dataset.Kind, human.Count(r.Dataset.Images, "image"), human.Bytes(r.Dataset.Bytes))
+	})
+	add("recipe", func(r *result.Result) string {
+		s := r.Settings
+		return fmt.Sprintf("%s, %dx%dx%d %s, engine %s", s.Recipe, s.Shape[0], s.Shape[1], s.Shape[2], s.Pixels, r.Pipeline.Engine)
+	})
+	add("order", func(r *result.Result) string { return r.Settings.Order })
+	add("cache", func(r *result.Result) string { return r.Settings.Cache })
+	add("date", func(r *result.Result) string { return r.Started.Format(time.DateOnly) })
+	return rows
+}
+
+// Text writes the table, and then each result's verdict.
+func (c Comparison) Text(w io.Writer) error {
+	table, head := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0), []string{""}
+	for _, r := range c {
+		head = append(head, r.Name)
+	}
+	rows := slices.Concat([][]string{head}, c.table(), [][]string{{""}})
+	for _, r := range c {
+		rows = append(rows, []string{r.Name + ": " + headline(r.Result)})
+	}
+	for _, row := range rows {
+		for i := range row {
+			row[i] = human.Plain(row[i])
+		}
+		if _, err := fmt.Fprintln(table, strings.Join(row, "\t")); err != nil {
+			return err
+		}
+	}
+	return table.Flush()
+}
+
+func (c Comparison) allRates() (rates []stageRate) {
+	for _, r := range c {
+		rates = append(rates, allRates(r.Result)...)
+	}
+	return rates
+}
+
+func (c Comparison) title() string { return human.Count(len(c), "run") + " side by side" }
+
+// PNG draws each result's rates to one scale, two in a row.
+func (c Comparison) PNG(w io.Writer) error {
+	var notes []string
+	for _, r := range c {
+		notes = append(notes, fmt.Sprintf("%s: %s Data: %s.", r.Name, headline(r.Result), dataLine(r.Dataset)))
+	}
+	tiles := draw.Tiles{Cols: 2, Rows: (len(c) + 1) / 2, PadX: pictureMargin, PadY: pictureMargin}
+	return drawPicture(w, c.title(), "", notes, vg.Length(tiles.Rows)*chartHeight, func(charts draw.Canvas) {
+		for i, r := range c {
+			name := []rune(human.Plain(r.Name))
+			barChart(string(name[max(0, len(name)-maxTitleRunes):]), allRates(r.Result), c.allRates()).Draw(tiles.At(charts, i%2, i/2))
+		}
+	})
+}
+
+// HTML writes the table, and then each result's report, to one scale.
+func (c Comparison) HTML(w io.Writer) error {
+	p := page{Title: c.title(), Table: c.table()}
+	for _, r := range c {
+		p.Runs = append(p.Runs, newRunView(r.Name, r.Result, c.allRates()))
+	}
+	return pageTemplate.Execute(w, p)
+}

@@ -1,0 +1,135 @@
+package reports
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/human"
+)
+
+// fact is a line of the diagnosis.
+type fact struct{ Name, Text string }
+
+// facts lists those that a result has.
+func facts(r *result.Result) (all []fact) {
+	for _, f := range []fact{
+		{"epochs", epochLine(r)}, {"paced", pacedLine(r.Paced)}, {"disk", diskLine(r.Storage)}, {"CPU", cpuLine(r)},
+		{"GPUs", deviceLine(r.Demand)}, {"workers", sweepLine(&r.Pipeline)}, {"data", dataLine(r.Dataset)}, {"recipe", recipeLine(r.Settings)},
+	} {
+		if f.Text != "" {
+			all = append(all, f)
+		}
+	}
+	return all
+}
+
+func epochLine(r *result.Result) string {
+	v, s := r.Verdict, r.Storage
+	if v == nil || s == nil || v.FirstEpoch == nil || v.LaterEpochs == nil {
+		return ""
+	}
+	fit := "fits in"
+	if !s.Fits {
+		fit = "is too large for"
+	}
+	line := fmt.Sprintf("first %s img/s (%s), later %s (%s): %s %s the %s of memory available",
+		human.Number(v.FirstEpoch.ImagesPerSec), human.Seconds(v.FirstEpoch.Seconds), human.Number(v.LaterEpochs.ImagesPerSec), human.Seconds(v.LaterEpochs.Seconds),
+		human.Bytes(r.Dataset.Bytes), fit, human.Bytes(r.Host.MemoryBytes))
+	if s.HitShare >= 0.005 {
+		line += fmt.Sprintf(", which would serve %s of reads", human.Percent(s.HitShare))
+	}
+	return line
+}
+
+func pacedLine(p *result.Paced) string {
+	switch {
+	case p == nil:
+		return ""
+	case p.WaitShare == 0:
+		return fmt.Sprintf("fed by this pipeline at the GPU's pace for %s, a consumer never waited", human.Seconds(p.Seconds))
+	}
+	return fmt.Sprintf("fed by this pipeline at the GPU's pace for %s, a consumer waited %s of the time, at most %s at once",
+		human.Seconds(p.Seconds), human.Percent(p.WaitShare), human.Seconds(p.LongestStallSeconds))
+}
+
+// diskLine is about cold reads where there are any, since those show the storage.
+func diskLine(s *result.Storage) string {
+	if s == nil || s.Detail() == nil {
+		return ""
+	}
+	detail, parts := s.Detail(), []string{s.FileSystem + ", warm"}
+	if s.ColdDetail != nil && s.ColdProof != nil {
+		if detail, parts[0] = s.ColdDetail, s.FileSystem+", cold (proved)"; !s.ColdProof.Proved {
+			parts[0] = s.FileSystem + ", cold (not proved)"
+		}
+	}
+	if detail.OpenMillis != nil {
+		parts = append(parts, "open "+latencyText(detail.OpenMillis))
+	}
+	if detail.ReadMillis != nil {
+		parts = append(parts, "read "+latencyText(detail.ReadMillis))
+	}
+	line := strings.TrimPrefix(strings.Join(parts, ", "), ", ")
+	line += fmt.Sprintf("; %s img/s to a loader's %s", human.Number(detail.AtLoader.ImagesPerSec), human.Count(detail.AtLoader.Readers, "worker"))
+	for i, p := range s.Orders {
+		line += fmt.Sprintf("%s %s %s", map[bool]string{true: ";", false: ","}[i == 0], p.Order, human.Number(p.ImagesPerSec))
+	}
+	return line
+}
+
+func latencyText(l *result.Latency) string {
+	return fmt.Sprintf("%s ms (p99 %s)", twoDigits(l.P50), twoDigits(l.P99))
+}
+
+func twoDigits(x float64) string {
+	if x >= 9.95 {
+		return fmt.Sprintf("%.0f", x)
+	}
+	return fmt.Sprintf("%.2g", x)
+}
+
+func cpuLine(r *result.Result) string {
+	split := r.Pipeline.CPUMillis
+	if split == (result.CPUSplit{}) {
+		return ""
+	}
+	line := fmt.Sprintf("ms an image: decode %s, resize %s", twoDigits(split.Decode), twoDigits(split.Resize))
+	if split.Read > 0 {
+		line += ", read " + twoDigits(split.Read)
+	}
+	if v := r.Verdict; v != nil && v.GPUsFed > 0 {
+		line += fmt.Sprintf("; demand needs %s CPUs, and this machine can feed %s", twoDigits(v.CoresNeeded), twoDigits(v.GPUsFed))
+		if r.Demand.GPUs == 0 {
+			return line + " times this demand"
+		}
+		line += " such GPUs"
+	}
+	return line
+}
+
+func deviceLine(d *result.Demand) string {
+	if d == nil || len(d.Devices) < 2 {
+		return ""
+	}
+	rates := make([]string, len(d.Devices))
+	for i, device := range d.Devices {
+		rates[i] = fmt.Sprintf("%d: %s", device.CUDAID, human.Number(device.ImagesPerSec))
+	}
+	return strings.Join(rates, "   ") + " img/s"
+}
+
+func sweepLine(p *result.Pipeline) string {
+	if len(p.Sweep) < 2 {
+		return ""
+	}
+	points := make([]string, len(p.Sweep))
+	for i, point := range p.Sweep {
+		points[i] = fmt.Sprintf("%d: %s", point.Workers, human.Number(point.ImagesPerSec))
+	}
+	line := strings.Join(points, "   ") + " img/s"
+	if p.KneeWorkers > 0 && p.KneeWorkers < p.Sweep[len(p.Sweep)-1].Workers {
+		line += fmt.Sprintf(", with little gain past %d", p.KneeWorkers)
+	}
+	return line
+}

@@ -1,0 +1,198 @@
+package reports
+
+import (
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/human"
+)
+
+var (
+	//go:embed report.html.tmpl
+	pageSource string
+	//go:embed report.css
+	pageStyle template.CSS
+
+	pageTemplate = template.Must(template.New("").Funcs(template.FuncMap{
+		"style": func() template.CSS { return pageStyle }, "plain": human.Plain, "percent": human.Percent, "seconds": human.Seconds, "digits": twoDigits,
+		"share": func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) },
+	}).Parse(pageSource))
+)
+
+// HTML writes the whole report as one file that needs no network and runs no script.
+func HTML(w io.Writer, r *result.Result) error {
+	return pageTemplate.Execute(w, page{Title: headline(r), Runs: []runView{newRunView("", r, allRates(r))}})
+}
+
+type page struct {
+	Title string
+	Table [][]string
+	Runs  []runView
+}
+
+// runView is a result in the words and proportions that the template needs.
+type runView struct {
+	*result.Result
+	Name, Headline, Training, Advice string
+	Bars                             []barView
+	Fixes                            []fact
+	Workers                          *sweepView
+	Readers, Orders                  []barView
+	PacedText                        string
+	Facts, Data                      []fact
+	Thumbnails                       []thumbnailView
+	Machine, Repeat                  string
+}
+
+// barView's lengths are shares of the track. High is zero without an interval.
+type barView struct {
+	Stage, Name, Caption, Value, Detail string
+	Length, Low, High, Spread           float64
+	Cut                                 bool
+}
+
+type thumbnailView struct {
+	result.Thumbnail
+	Source template.URL
+}
+
+func newRunView(name string, r *result.Result, scale []stageRate) runView {
+	v := runView{
+		Result: r, Name: name, Headline: headline(r), Bars: bars(allRates(r), scale), Workers: newSweepView(r), PacedText: pacedLine(r.Paced),
+		Data: profileFacts(r), Machine: machineLine(r) + ", " + r.Host.Platform, Repeat: commandLine(r),
+	}
+	v.Facts = slices.DeleteFunc(facts(r), func(f fact) bool { return !slices.Contains([]string{"epochs", "disk", "CPU", "GPUs"}, f.Name) })
+	if r.Verdict != nil {
+		v.Training, v.Advice = human.Number(r.Verdict.PredictedImagesPerSec)+" img/s: "+prediction(r), advice(r)
+		for _, fix := range r.Verdict.Fixes {
+			v.Fixes = append(v.Fixes, fact{fix.Setting, fixGain(fix)})
+		}
+	}
+	if s := r.Storage; s != nil {
+		v.Readers = readBars(s.Readers, func(p result.ReadPoint) string { return human.Count(p.Readers, "reader") })
+		v.Orders = readBars(s.Orders, func(p result.ReadPoint) string { return p.Order })
+	}
+	if p := r.Dataset.Profile; p != nil {
+		for _, t := range p.Thumbnails {
+			v.Thumbnails = append(v.Thumbnails, thumbnailView{t, template.URL("data:image/jpeg;base64," + base64.StdEncoding.EncodeToString(t.JPEG))})
+		}
+	}
+	return v
+}
+
+func bars(rates, scale []stageRate) (views []barView) {
+	limit, longest := scaleOf(scale)
+	share := func(rate float64) float64 { return min(rate, longest) / longest }
+	for _, s := range rates {
+		b := barView{
+			Stage: s.name, Name: s.name, Caption: s.caption, Value: strings.TrimSpace(human.Number(s.rate.ImagesPerSec) + " img/s " + margin(s.rate)),
+			Detail: s.rate.Basis + ": " + s.detail, Length: share(s.rate.ImagesPerSec), Cut: s.rate.ImagesPerSec > limit,
+		}
+		if s.rate.Interval[1] > 0 && !b.Cut {
+			b.Low, b.High = share(s.rate.Interval[0]), share(reach(s.rate))
+			b.Spread = b.High - b.Low
+		}
+		views = append(views, b)
+	}
+	return views
+}
+
+// readBars leaves the intervals out, as a few brief trials give very wide ones.
+func readBars(points []result.ReadPoint, name func(result.ReadPoint) string) (views []barView) {
+	longest := 0.0
+	for _, p := range points {
+		longest = max(longest, p.ImagesPerSec)
+	}
+	for _, p := range points {
+		views = append(views, barView{Stage: "storage", Name: name(p), Value: human.Number(p.ImagesPerSec) + " img/s", Length: p.ImagesPerSec / longest})
+	}
+	return views
+}
+
+// sweepView is the worker sweep in the coordinates of its SVG.
+type sweepView struct {
+	Points []sweepPoint
+	Grid   []gridLine
+	Demand *gridLine
+	Text   string
+}
+
+type sweepPoint struct {
+	X, Y, Low, High float64
+	Workers         int
+	Rate            string
+}
+
+type gridLine struct {
+	Y     float64
+	Label string
+}
+
+func newSweepView(r *result.Result) *sweepView {
+	const left, width, bottom, height = 56, 280, 170, 155
+	if len(r.Pipeline.Sweep) < 2 {
+		return nil
+	}
+	v, top, most := &sweepView{Text: sweepLine(&r.Pipeline)}, 0.0, 1
+	for _, p := range r.Pipeline.Sweep {
+		top, most = max(top, reach(p.Rate)), max(most, p.Workers)
+	}
+	y := func(rate float64) float64 { return bottom - height*rate/top }
+	if r.Demand != nil {
+		top = max(top, r.Demand.ImagesPerSec)
+		v.Demand = &gridLine{y(r.Demand.ImagesPerSec), human.Number(r.Demand.ImagesPerSec)}
+	}
+	for _, tick := range rateTicks(0, top) {
+		v.Grid = append(v.Grid, gridLine{y(tick.Value), tick.Label})
+	}
+	for _, p := range r.Pipeline.Sweep {
+		point := sweepPoint{X: left + width*float64(p.Workers)/float64(most), Y: y(p.ImagesPerSec), High: y(reach(p.Rate)), Workers: p.Workers, Rate: human.Number(p.ImagesPerSec)}
+		if point.Low = point.Y; p.Interval[0] > 0 {
+			point.Low = y(p.Interval[0])
+		}
+		v.Points = append(v.Points, point)
+	}
+	return v
+}
+
+func profileFacts(r *result.Result) []fact {
+	all, p := []fact{{"Data", dataLine(r.Dataset)}, {"Recipe", recipeLine(r.Settings)}}, r.Dataset.Profile
+	if p == nil {
+		return all
+	}
+	var codecs []string
+	for _, name := range slices.Sorted(maps.Keys(p.Codecs)) {
+		codecs = append(codecs, name+" "+human.Percent(float64(p.Codecs[name])/float64(p.Sampled)))
+	}
+	spread := func(values [3]int, format func(int) string) string {
+		return fmt.Sprintf("%s to %s, median %s", format(values[0]), format(values[2]), format(values[1]))
+	}
+	return append(all, fact{"Sample", human.Count(p.Sampled, "image") + ": " + strings.Join(codecs, ", ")},
+		fact{"Width", spread(p.Width, human.Number[int])}, fact{"Height", spread(p.Height, human.Number[int])},
+		fact{"Size", spread(p.Bytes, func(n int) string { return human.Bytes(int64(n)) })})
+}
+
+var needsNoQuotes = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// commandLine can be pasted into a shell, whatever the paths in it hold.
+func commandLine(r *result.Result) string {
+	words := slices.Clone(r.Command)
+	for i, word := range words {
+		switch {
+		case needsNoQuotes.MatchString(word):
+		case human.Plain(word) == word:
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		default:
+			words[i] = "$'" + human.Plain(strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(word)) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
