@@ -97,7 +97,7 @@ func TestTrialsFromBeforeAndAfterTheDataRanOutAreNotMixed(t *testing.T) {
 	r := newTestRunner(t, levels(4), quick(t))
 	r.order.read.Store(-1 << 40)
 	r.config.Progress = func(Progress) { r.order.read.Store(4) }
-	s := stage{layout: r.layout(1), trials: 2, duration: time.Millisecond}
+	s := stage{layout: r.layout(1), order: r.order, trials: 2, duration: time.Millisecond}
 	if _, err := r.measure(t.Context(), s); !errors.Is(err, errNowCached) {
 		t.Errorf("error %v", err)
 	}

@@ -50,7 +50,8 @@ type runner struct {
 	cached                     bool
 }
 
-// Run measures a data set. On engine go it lowers GOMAXPROCS for as long as it measures
+// Run measures a data set. It writes trial files only below Config.Scratch or the temporary folder.
+// On engine go it lowers GOMAXPROCS for as long as it measures
 // fewer workers than that.
 func Run(ctx context.Context, data *loader.Dataset, config Config) (*result.Result, error) {
 	info := data.Info()

@@ -26,6 +26,16 @@ func TestSlowStorageGetsDeepReadsAndTheBlame(t *testing.T) {
 	}
 }
 
+func TestAMountThatIsNeverWarmIsBlamedInLaterEpochsToo(t *testing.T) {
+	disk := &slowfs.Disk{Latency: 30 * time.Millisecond, Uncached: true}
+	config := quick(t)
+	config.Workers, config.Demand, config.Readers, config.Duration = []int{1}, stated(50000), 4, 200*time.Millisecond
+	r := mustRun(t, open(t, disk.Mount(t, testkit.Files(t, levels(200)))), config)
+	if testkit.WantText(t, strings.Join(r.Warnings, "\n"), "keeps nothing in the page cache"); r.Verdict.Bound != "storage" || r.Storage.State != "warm" {
+		t.Errorf("%+v", r.Verdict)
+	}
+}
+
 func TestWithoutDirectReadsTheSampleIsEvictedAndWarmedAgain(t *testing.T) {
 	disk := &slowfs.Disk{Latency: 30 * time.Millisecond, NoDirect: true}
 	config := quick(t)

@@ -21,6 +21,7 @@ const (
 	notableThrottling = 0.1
 	notableCrowding   = 0.15
 	notableStalls     = 0.1
+	cacheGain         = 1.5
 	slowFirstEpoch    = 0.75
 	// prefetchedBatches is a DataLoader's default for each worker.
 	prefetchedBatches = 2
@@ -94,8 +95,15 @@ func (r *runner) trainingWarnings(out *result.Result) (warnings []string) {
 	if s := out.Storage; s != nil && s.ColdProof != nil && !s.ColdProof.Proved {
 		warn("The cold reads could not be proved cold: %s.", s.ColdProof.Doubt)
 	}
-	if v := out.Verdict; v.FirstEpoch != nil && out.Storage.State == "warm" && v.FirstEpoch.ImagesPerSec < slowFirstEpoch*v.LaterEpochs.ImagesPerSec {
-		warn("The verdict is for later epochs, since this data set fits in memory. If it is a part of a larger one, run again with --cache cold.")
+	switch s, v := out.Storage, out.Verdict; {
+	case s == nil || s.State != "warm" || out.Dataset.Generated:
+	case v.SlowestStage == "storage" && s.Cold != nil && s.Warm.ImagesPerSec < cacheGain*s.Cold.ImagesPerSec:
+		warn("Reading the same images again was hardly faster, so this mount keeps nothing in the page cache and later epochs are as slow as the first. " +
+			"Check its options, or copy the data to a local disk.")
+	case !s.Fits:
+		warn("The verdict is for the page cache, but the data set does not fit in memory, so training will read the disk. Leave --cache out.")
+	case s.WarmShare == 1 || v.FirstEpoch != nil && v.FirstEpoch.ImagesPerSec < slowFirstEpoch*v.LaterEpochs.ImagesPerSec:
+		warn("The verdict is for later epochs, which loop over this data set in the page cache. If it is a part of a larger one, run again with --cache cold.")
 	}
 	if p := out.Paced; p != nil {
 		if average := max(0, 1-out.Pipeline.Sweep[len(out.Pipeline.Sweep)-1].ImagesPerSec/out.Demand.ImagesPerSec); p.WaitShare > average+notableStalls {

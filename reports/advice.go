@@ -20,13 +20,15 @@ const (
 // nextSteps are the best fixes, and then what else there is to say.
 func nextSteps(r *result.Result) (steps []string) {
 	fixes := r.Verdict.Fixes
-	for _, fix := range fixes[:min(len(fixes), shownFixes)] {
-		steps = append(steps, fix.Setting+". "+fixGain(fix))
+	for i, fix := range fixes[:min(len(fixes), shownFixes)] {
+		if steps = append(steps, fix.Setting+". "+fixGain(fix)); len(fixes) > 1 {
+			steps[i] = fmt.Sprintf("%d. %s", i+1, steps[i])
+		}
 	}
 	if steps == nil || fixes[0].Basis == "untested" {
 		return append([]string{advice(r)}, steps...)
 	}
-	if fixes[0].PredictedImagesPerSec < enoughShare*r.Demand.ImagesPerSec || standsIn(r) {
+	if fixes[0].PredictedImagesPerSec < enoughShare*r.Demand.ImagesPerSec || standsIn(r) || r.Verdict.Bound == "gpu" {
 		steps = append(steps, advice(r))
 	}
 	return steps
@@ -34,7 +36,7 @@ func nextSteps(r *result.Result) (steps []string) {
 
 func fixGain(fix result.Fix) string {
 	if fix.Basis == "untested" {
-		return "It is untested."
+		return "Untested."
 	}
 	where := map[string]string{"your_loader": "in your loader", "stock_loader": "in the stock DataLoader, not in yours"}[fix.SeenIn]
 	return fmt.Sprintf("Training: %s img/s, %sx (%s %s).", human.Number(fix.PredictedImagesPerSec), twoDigits(fix.Gain), fix.Basis, cmp.Or(where, "in iobound's pipeline only"))
@@ -79,7 +81,7 @@ func gpuAdvice(r *result.Result) string {
 	check = "A stock DataLoader is often three times slower than this pipeline. " + check
 	switch {
 	case tooFewWorkers(r):
-		return fmt.Sprintf("Use %s or more. %s", human.Count(fewestWorkers(r), "worker"), check)
+		return check
 	case r.Dataset.Generated:
 		return "The CPUs need no change. " + check
 	}
@@ -132,15 +134,6 @@ func unclearAdvice(r *result.Result) string {
 }
 
 func coresNeeded(r *result.Result) int { return int(math.Ceil(min(r.Verdict.CoresNeeded, 1e9))) }
-
-func fewestWorkers(r *result.Result) int {
-	for _, point := range r.Pipeline.Sweep {
-		if point.ImagesPerSec > r.Demand.ImagesPerSec {
-			return point.Workers
-		}
-	}
-	return r.Verdict.Workers
-}
 
 func storageAdvice(r *result.Result) string {
 	text := fmt.Sprintf("Demand needs storage that gives %s/s in this order, and this gives %s/s to %s at once.",

@@ -14,7 +14,7 @@ type fact struct{ Name, Text string }
 // facts lists those that a result has.
 func facts(r *result.Result) (all []fact) {
 	for _, f := range []fact{
-		{"epochs", epochLine(r)}, {"paced", pacedLine(r.Paced)}, {"disk", diskLine(r.Storage)}, {"CPU", cpuLine(r)},
+		{"epochs", epochLine(r)}, {"paced", pacedLine(r.Paced)}, {"disk", diskLine(r)}, {"CPU", cpuLine(r)},
 		{"GPUs", deviceLine(r.Demand)}, {"workers", sweepLine(&r.Pipeline)}, {"data", dataLine(r.Dataset)}, {"recipe", recipeLine(r.Settings)},
 	} {
 		if f.Text != "" {
@@ -54,8 +54,9 @@ func pacedLine(p *result.Paced) string {
 }
 
 // diskLine is about cold reads where there are any, since those show the storage.
-func diskLine(s *result.Storage) string {
-	if s == nil || s.Detail() == nil {
+func diskLine(r *result.Result) string {
+	s := r.Storage
+	if s.Detail() == nil || r.Dataset.Generated {
 		return ""
 	}
 	detail, parts := s.Detail(), []string{s.FileSystem + ", warm"}

@@ -112,11 +112,13 @@ func TestSummaries(t *testing.T) {
 	for _, c := range cases {
 		var text strings.Builder
 		testkit.Check(t, Text(&text, changed(t, c.change)))
-		if lines := strings.Count(text.String(), "\n"); lines > 24 {
+		if lines := strings.Count(text.String(), "\n"); lines > 30 {
 			t.Errorf("%s has %d lines, more than a screen", c.name, lines)
 		}
 		all.WriteString("-- " + c.name + "\n" + text.String())
 	}
+	all.WriteString("-- a whole diagnosis\n")
+	testkit.Check(t, Text(&all, saved(t, diagnosisPath)))
 	if *update {
 		testkit.Check(t, os.WriteFile("testdata/summaries.txt", []byte(all.String()), 0o644))
 	}
@@ -173,7 +175,7 @@ func TestExtremesStayOnThePage(t *testing.T) {
 			state(r, rate)
 			r.Dataset.Paths, r.Warnings = []string{strings.Repeat("W猫$", 2000)}, []string{strings.Repeat("long ", 2000)}
 		}))
-		if size := img.Bounds().Size(); size.X != 1600 || size.Y > 1100 {
+		if size := img.Bounds().Size(); size.X != 1600 || size.Y > 1200 {
 			t.Errorf("the picture is %v", size)
 		}
 		for y := range img.Bounds().Dy() {

@@ -45,7 +45,7 @@ func Text(w io.Writer, r *result.Result) error {
 	}
 	if r.Verdict != nil {
 		for i, step := range nextSteps(r) {
-			line("%s %s", map[bool]string{true: "Next:", false: "  or:"}[i == 0], step)
+			line("%s %s", map[bool]string{true: "Next:", false: "     "}[i == 0], step)
 		}
 	}
 	for i, warning := range r.Warnings {

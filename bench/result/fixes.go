@@ -165,9 +165,13 @@ func (a *advisor) tryExperiments() {
 			basis := map[bool]string{true: "measured", false: "derived"}[c.cpu > 1]
 			a.try(e.Name, basis, c, "Keep batches as uint8, and normalise them on the GPU (here --pixels uint8)")
 		case "pack":
-			a.try(e.Name, "measured", c, "Pack the images into RecordIO and read it in chunks: iobound pack DATA OUT.rec")
+			a.try(e.Name, "measured", c, "Pack the images into RecordIO and read it in chunks (iobound pack DATA OUT.rec)")
 		case "resize":
-			a.try(e.Name, "measured", c, "Resize the images beforehand: iobound pack DATA OUT.rec --resize %d", e.ShortSide)
+			how := "Resize the images beforehand"
+			if c.storage > 1 {
+				how += ", and read them in chunks"
+			}
+			a.try(e.Name, "measured", c, "%s (iobound pack DATA OUT.rec --resize %d)", how, e.ShortSide)
 		}
 	}
 	tested := slices.ContainsFunc(a.Experiments, func(e Experiment) bool { return e.Cold != nil })

@@ -13,7 +13,7 @@ import (
 
 // Each format version keeps a saved file, which must open whole in every later release.
 func TestSavedResultsOpenWhole(t *testing.T) {
-	for name, bound := range map[string]string{"format1.json": "gpu", "format1_loader.json": "loader"} {
+	for name, bound := range map[string]string{"format1.json": "gpu", "format1_loader.json": "loader", "format1_diagnosis.json": "decode"} {
 		saved := testkit.Read(t, "testdata/"+name)
 		r, err := Read(bytes.NewReader(saved))
 		testkit.Check(t, err)
@@ -22,7 +22,7 @@ func TestSavedResultsOpenWhole(t *testing.T) {
 		if diff := cmp.Diff(string(saved), again.String()); diff != "" {
 			t.Error(diff)
 		}
-		if r.Verdict.Bound != bound || r.Pipeline.Workers != 16 || r.Demand.Source != "probe" || len(r.Storage.Rate().Trials) != 6 {
+		if r.Verdict.Bound != bound || r.Pipeline.Workers != r.Host.CPUs || len(r.Storage.Rate().Trials) != 6 {
 			t.Errorf("%+v", r)
 		}
 	}

@@ -78,7 +78,7 @@ func TestPredictionsAndAssumptions(t *testing.T) {
 	r := busyMachine(16000)
 	want := &Verdict{
 		Bound: "decode", SlowestStage: "decode", SupplyImagesPerSec: 4000, Workers: 8, PredictedImagesPerSec: 4000,
-		GPUWaitShare: 0.75, EpochSeconds: 20, EpochImages: 80000, CoresNeeded: 32, Assumed: []string{},
+		GPUWaitShare: 0.75, EpochSeconds: 20, EpochImages: 80000, CoresNeeded: 32, GPUsFed: 0.25, Assumed: []string{},
 	}
 	if diff := cmp.Diff(want, Judge(r)); diff != "" {
 		t.Error(diff)

@@ -87,7 +87,9 @@ func TestRigOfStorageWithLatency(t *testing.T) {
 func TestRigOfStorageWithLittleBandwidth(t *testing.T) {
 	disk := &slowfs.Disk{Latency: time.Millisecond, BytesPerSec: 25e6}
 	folder := disk.Mount(t, photosForARig(t))
-	allowed := func(r *result.Result) float64 { return disk.BytesPerSec * float64(r.Dataset.Images) / float64(r.Dataset.Bytes) }
+	allowed := func(r *result.Result) float64 {
+		return disk.BytesPerSec * float64(r.Dataset.Images) / float64(r.Dataset.Bytes)
+	}
 	before := tree(t, folder)
 
 	r := runApart(t, folder+" --gpu-rate 450 --batch-size 64 --cache cold --scratch "+folder)
@@ -106,7 +108,7 @@ func TestRigOfStorageWithLittleBandwidth(t *testing.T) {
 	}
 }
 
-func TestRigOfShuffledRecordsOnAMountThatIsNeverWarm(t *testing.T) {
+func TestRigOfShuffledRecordsOnStorageWithLatency(t *testing.T) {
 	photos, packed := photosForARig(t), t.TempDir()
 	succeed(t, "pack --resize 64 "+photos+" "+packed+"/a.rec")
 	disk := &slowfs.Disk{Latency: 50 * time.Millisecond, Uncached: true}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/iobound/iobound/internal/gpu"
 	"github.com/iobound/iobound/internal/gpu/gputest"
+	"github.com/iobound/iobound/internal/host"
 	"github.com/iobound/iobound/internal/testkit"
 )
 
@@ -97,4 +98,13 @@ func TestTheREADMEsLinesTimeAPyTorchLoader(t *testing.T) {
 		t.Errorf("%v images/sec, %v", rate, err)
 	}
 	wantKeys(t, succeed(t, brief+"data/train.rec --gpu-rate 1 --json --loader-workers 1 --python "+python).stdout, map[string]string{"loader.source": "torch"})
+}
+
+func TestMoreWorkersAreTriedInTheUsersOwnLoader(t *testing.T) {
+	if host.CPUs() < 2 {
+		t.Skip("there is no CPU for another worker")
+	}
+	inWorkspace(t)
+	o := succeed(t, brief+"--trials 6 data/pets --gpu-rate 0.2 --loader-workers 1 --loader-cmd", "yes {workers}e-1 images/sec | head")
+	testkit.WantText(t, o.stdout, "Next: 1. Raise the loader's workers (num_workers, --data-nthreads) from 1 to ", "(measured in your loader)")
 }

@@ -92,7 +92,7 @@ func TestAShuffleLosesNothingAndDoesNotDependOnTheWorkers(t *testing.T) {
 	}
 	describe := func(path string) (lines []string) {
 		for _, s := range samples(t, path) {
-			lines = append(lines, fmt.Sprint(s.Label, s.Data))
+			lines = append(lines, fmt.Sprintf("%v %x", s.Label, s.Data))
 		}
 		return lines
 	}

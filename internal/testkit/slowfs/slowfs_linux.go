@@ -42,7 +42,7 @@ func (d *Disk) Mount(t *testing.T, folder string) string {
 	testkit.Check(t, err)
 	point, remember := t.TempDir(), time.Hour
 	server, err := fs.Mount(point, &node{root.(*fs.LoopbackNode), d}, &fs.Options{
-		EntryTimeout: &remember, AttrTimeout: &remember, MountOptions: fuse.MountOptions{DirectMount: true, MaxBackground: 1024, MaxWrite: 1 << 20},
+		EntryTimeout: &remember, AttrTimeout: &remember, MountOptions: fuse.MountOptions{DirectMount: true, MaxBackground: 1024, MaxWrite: 512 << 10},
 	})
 	if err != nil && os.Getenv("IOBOUND_TEST_FUSE") == "" {
 		t.Skipf("FUSE cannot be mounted here: %v", err)

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/iobound/iobound/internal/testkit"
+)
+
+func TestEveryKindOfDataIsPackedAndReadBack(t *testing.T) {
+	inWorkspace(t)
+	for data, images := range map[string]string{"data/pets": "3", "data/bare.rec": "2", "data/paths.mat": "3", "data/pixels.mat": "3"} {
+		testkit.WantText(t, succeed(t, "pack --force --resize 20 --quality 80 "+data+" out/a.rec").stdout, "Packed "+images+" images into out/a.rec")
+		wantKeys(t, succeed(t, "inspect --json out/a.rec").stdout, map[string]string{"images": images, "layout": "1 RecordIO file with an index", "warnings": "[]"})
+	}
+}
+
+func TestPackReplacesNothingUnasked(t *testing.T) {
+	inWorkspace(t)
+	before := tree(t, ".") + string(testkit.Read(t, "data/train.rec"))
+	for line, want := range map[string]string{
+		"pack data/pets data/train.rec":              "data/train.rec exists",
+		"pack data/train.rec data/train.rec --force": "one of the files being packed",
+		"pack data/pets":                             "ends in .rec",
+		"pack data/pets a.rec --quality 101":         "1 to 100",
+		"pack data/pets a.rec --resize 99999":        "out of range",
+		"pack data/pets data/train.idx/a.rec":        "cannot be written",
+	} {
+		o := iobound(t, line)
+		if testkit.WantText(t, o.stderr, want); o.status != exitUnusable || strings.Count(o.stderr, "\n") != 1 {
+			t.Errorf("%s: %+v", line, o)
+		}
+	}
+	if tree(t, ".")+string(testkit.Read(t, "data/train.rec")) != before {
+		t.Error("the files changed")
+	}
+}
