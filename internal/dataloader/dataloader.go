@@ -21,6 +21,9 @@ import (
 //go:embed dataloader.py
 var source string
 
+//go:embed iobound_manifest.py
+var manifestReader string
+
 const (
 	// warmUpRounds is one more than the DataLoader prefetches.
 	warmUpRounds = 3
@@ -120,6 +123,7 @@ func imagesWanted(r *result.Result, l *result.Loader) int {
 func job(python string, r *result.Result, l *result.Loader, list *manifest, trials int) pytorch.Job {
 	planned := time.Duration(float64(trials) * r.Settings.TrialSeconds * float64(time.Second))
 	j := pytorch.Job{Python: python, Script: source, Trials: trials, Patience: 2*planned + 30*time.Second, Limit: limit + 2*planned}
+	j.Modules = map[string]string{"iobound_manifest": manifestReader}
 	// Stopped workers leave their sockets behind.
 	if len(list.Folder) <= maxTemporaryPath {
 		j.Env = []string{"TMPDIR=" + list.Folder}

@@ -73,7 +73,7 @@ func inPython(t *testing.T, statements string, argument any) string {
 	t.Helper()
 	text, err := json.Marshal(argument)
 	testkit.Check(t, err)
-	cmd := exec.CommandContext(t.Context(), testkit.Python(t), "-B", "-c", "import json, sys\nfrom dataloader import *\nargument = json.loads(sys.argv[1])\n"+statements, string(text))
+	cmd := exec.CommandContext(t.Context(), testkit.Python(t), "-B", "-c", "import itertools, json, sys\nfrom dataloader import *\nargument = json.loads(sys.argv[1])\n"+statements, string(text))
 	var stderr bytes.Buffer
 	cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONPATH=../pytorch"), &stderr
 	output, err := cmd.Output()

@@ -18,14 +18,13 @@ import (
 //go:embed iobound_protocol.py
 var protocol string
 
-// bootstrap takes the two sources as JSON strings, which Python reads as its own. All of it goes
+// bootstrap takes a list of modules' names and sources as JSON, which Python reads as its own. All of it goes
 // to standard input, so the Python may be a wrapper that cannot see this machine's files.
 const bootstrap = `import sys
 # A folder named torch or timm in the user's working directory must not be imported.
 sys.path[:] = [entry for entry in sys.path if entry]
-module = sys.modules["iobound_protocol"] = type(sys)("iobound_protocol")
-exec(compile(%s, "<iobound protocol>", "exec"), module.__dict__)
-exec(compile(%s, "<iobound script>", "exec"))
+for name, source in %s:
+    exec(compile(source, "<" + name + ">", "exec"), sys.modules.setdefault(name, type(sys)(name)).__dict__)
 `
 
 // The kinds of Refusal.
@@ -65,6 +64,8 @@ func FindPython(typed string) (string, error) {
 // Job is a script and what to ask of it.
 type Job struct {
 	Python, Script string
+	// Modules are sources that the script may import, by name.
+	Modules map[string]string
 	// Requests has one for each process.
 	Requests []map[string]any
 	Env      []string
@@ -77,10 +78,11 @@ type Job struct {
 // Measure runs a job. Ready is what the script says of itself before its first trial.
 // An error is the context's, a *Refusal, or a *command.Error.
 func Measure[Ready any](ctx context.Context, job Job) (*Measurement[Ready], error) {
-	sources := make([]any, 2)
-	for i, source := range []string{protocol, job.Script} {
-		sources[i], _ = json.Marshal(source) // a string cannot fail
+	modules := [][2]string{{"iobound_protocol", protocol}}
+	for name, source := range job.Modules {
+		modules = append(modules, [2]string{name, source})
 	}
+	sources, _ := json.Marshal(append(modules, [2]string{"__main__", job.Script})) // strings cannot fail
 	c := newCollector[Ready](job)
 	running, stop := context.WithCancel(ctx)
 	defer stop()
@@ -93,7 +95,7 @@ func Measure[Ready any](ctx context.Context, job Job) (*Measurement[Ready], erro
 			}
 			var refused error
 			ending, err := command.Run(running, command.Spec{
-				Args: []string{job.Python, "-", string(argument)}, Stdin: fmt.Sprintf(bootstrap, sources...), Env: job.Env, Limit: job.Limit,
+				Args: []string{job.Python, "-", string(argument)}, Stdin: fmt.Sprintf(bootstrap, sources), Env: job.Env, Limit: job.Limit,
 				Started: func(f *command.Family) { c.started(f) },
 				Line: func(line string) bool {
 					var done bool
