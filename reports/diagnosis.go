@@ -2,6 +2,7 @@ package reports
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/iobound/iobound/bench/result"
@@ -85,7 +86,7 @@ func latencyText(l *result.Latency) string {
 
 func twoDigits(x float64) string {
 	if x >= 9.95 {
-		return fmt.Sprintf("%.0f", x)
+		return human.Number(math.Round(x))
 	}
 	return fmt.Sprintf("%.2g", x)
 }

@@ -145,6 +145,9 @@ func FuzzRedraw(f *testing.F) {
 		for _, err := range []error{Text(io.Discard, r), HTML(io.Discard, r), both.Text(io.Discard), both.HTML(io.Discard)} {
 			testkit.Check(t, err)
 		}
-		_ = PNG(io.Discard, r) // it may refuse a rate that cannot be plotted
+		// Drawing is slow, and it is the small inputs that lack parts. It may refuse a rate that cannot be plotted.
+		if len(data) < 1000 {
+			_ = PNG(io.Discard, r)
+		}
 	})
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/reports"
@@ -52,7 +54,8 @@ func readResult(path string) (*result.Result, error) {
 		return nil, fmt.Errorf("%w; give a result.json that iobound run wrote", errors.Unwrap(err))
 	}
 	defer file.Close()
-	return result.Read(file)
+	// PowerShell saves the output of --json as UTF-16, or with a byte order mark.
+	return result.Read(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 }
 
 func report(cmd *cobra.Command, all reports.Comparison, out string) error {

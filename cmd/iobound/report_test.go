@@ -20,7 +20,7 @@ func TestASavedResultIsRedrawnAsItWas(t *testing.T) {
 			t.Errorf("%s differs", name)
 		}
 	}
-	testkit.Check(t, os.WriteFile("old.json", old, 0o644))
+	testkit.Check(t, os.WriteFile("old.json", append([]byte("\ufeff"), old...), 0o644))
 	testkit.WantText(t, succeed(t, "report old.json first/result.json").stdout, "8,361 img/s ±1%", "1,000,000 img/s (248.", "old.json: If you train ResNet-50")
 	testkit.WantText(t, string(testkit.Read(t, defaultOut+"/report.html")), "2 runs side by side")
 

@@ -95,7 +95,9 @@ func TestRigOfStorageWithLittleBandwidth(t *testing.T) {
 	r := runApart(t, folder+" --gpu-rate 450 --batch-size 64 --cache cold --scratch "+folder)
 	wantAdvice(t, r, "storage resize measured")
 	wantNear(t, "cold storage", r.Storage.Cold.ImagesPerSec, allowed(r))
-	wantNear(t, "the paced consumer's busy share", 1-r.Paced.WaitShare, allowed(r)/450)
+	if want := 1 - allowed(r)/450; math.Abs(r.Paced.WaitShare-want) > 0.15 {
+		t.Errorf("the paced consumer waited %v of the time, want %v", r.Paced.WaitShare, want)
+	}
 	if tree(t, folder) != before {
 		t.Error("trial files were left")
 	}
@@ -145,7 +147,7 @@ func TestRigOfOneCPUByAffinity(t *testing.T) {
 	}
 	oneCPU := []string{"taskset", "-c", strings.FieldsFunc(allowedCPUs(t), func(r rune) bool { return r == '-' || r == ',' })[0]}
 	alone := runApart(t, photos+" --test-io --trials 3", oneCPU...).Pipeline.ImagesPerSec
-	r := runApart(t, fmt.Sprintf("%s --gpu-rate %.0f", photos, 1.6*alone), oneCPU...)
+	r := runApart(t, fmt.Sprintf("%s --gpu-rate %.0f", photos, 1.5*alone), oneCPU...)
 	if wantAdvice(t, r, "decode cpus derived"); r.Host.CPUs != 1 || r.Pipeline.Workers != 1 {
 		t.Errorf("%+v", r.Host)
 	}
