@@ -39,23 +39,24 @@ func (r *runner) experiment(ctx context.Context, out *result.Result) error {
 
 func (r *runner) experimentIn(ctx context.Context, folder string, out *result.Result) error {
 	tryCold := r.canTryCold(folder, out)
-	original, err := r.packSample(ctx, filepath.Join(folder, "original.rec"), 0)
-	if err != nil {
-		return err
-	}
-	defer original.data.Close()
-	expected := float64(r.cpus) * 1000 / max(out.Pipeline.CPUMillisPerImage, 1e-3)
-	// Raw pixels would be packed as PNG, and be another workload.
-	baseline := original
+	// Raw pixels are tried as they are: packed as PNG, they would be another workload.
+	var original *runner
 	if r.data.Info().InMemory {
-		baseline = r.on(r.data)
+		original = r.on(r.data)
+	} else {
+		var err error
+		if original, err = r.packSample(ctx, filepath.Join(folder, "original.rec"), 0); err != nil {
+			return err
+		}
+		defer original.data.Close()
 	}
-	before, err := baseline.decodeRate(ctx, "the sample", expected)
+	expected := float64(r.cpus) * 1000 / max(out.Pipeline.CPUMillisPerImage, 1e-3)
+	before, err := original.decodeRate(ctx, "the sample", expected)
 	if err != nil {
 		return err
 	}
 	if r.config.Decode.Pixels == "float32" {
-		asBytes := r.on(baseline.data)
+		asBytes := r.on(original.data)
 		asBytes.config.Decode.Pixels = "uint8"
 		after, err := asBytes.decodeRate(ctx, "uint8", expected)
 		if err != nil {

@@ -51,7 +51,7 @@ type pipeline struct {
 	// Totals over all workers; the times are in nanoseconds.
 	attempts, starved, busy, blocked, inGoDecoders, resizing atomic.Int64
 	readersBusy, readersBlocked                              atomic.Int64
-	// accesses has a record for each reader, if the layout is observed.
+	// accesses has a record for each reader, if the layout is readOnly.
 	accesses        []*accesses
 	stallCheck      *time.Ticker
 	attemptsAtCheck int64
@@ -108,7 +108,7 @@ func (p *pipeline) spawn(data *loader.Dataset, options decode.Options) error {
 	}
 	for range p.readers {
 		options := loader.ReadOptions{Cold: p.cold}
-		if p.observed {
+		if p.readOnly {
 			p.accesses = append(p.accesses, &accesses{})
 			options.Observe = p.accesses[len(p.accesses)-1].add
 		}

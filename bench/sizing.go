@@ -32,10 +32,10 @@ type layout struct {
 	workers, readers   int
 	groups, groupSize  int
 	batches, batchSize int
-	// readOnly leaves the decoding out.
+	// readOnly leaves the decoding out, and records each request to the storage.
 	readOnly bool
-	// cold reads past the page cache, and observed records each request to the storage.
-	cold, observed bool
+	// cold reads past the page cache.
+	cold bool
 	// withNames records which image went to each slot.
 	withNames bool
 }

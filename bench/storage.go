@@ -62,7 +62,7 @@ func (r *runner) readStage(state cacheState, o *order, readers, multipleOf int) 
 		wave *= max(1, min(o.spanUnits, int(windowBytes/sampleBytes(info))))
 	}
 	l = r.withBatchSize(l, (min(wave, maxWaveImages)+multipleOf-1)/multipleOf*multipleOf)
-	l.readOnly, l.observed, l.cold = true, true, state == cold
+	l.readOnly, l.cold = true, state == cold
 	return stage{name: "storage, " + string(state), layout: l, order: o, trials: r.sideTrials(), duration: r.briefTrial()}
 }
 

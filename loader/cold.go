@@ -49,13 +49,8 @@ type directSupport struct{ refused atomic.Bool }
 
 func (d *directSupport) available() bool { return directFlag != 0 && !d.refused.Load() }
 
-// refuses reports whether an error is such a refusal.
-func (d *directSupport) refuses(err error) bool {
-	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EOPNOTSUPP) {
-		d.refused.Store(true)
-		return true
-	}
-	return false
+func refusesDirect(err error) bool {
+	return errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EOPNOTSUPP)
 }
 
 // packedFile is a large file that all readers share.
@@ -111,7 +106,8 @@ func (r *packedReader) readDirect(p []byte, offset int64) (n int, done bool, err
 	skip := int(offset % directAlignment)
 	block := aligned(&r.bounce, alignUp(skip+len(p)))
 	got, err := readAligned(int(f.direct.Fd()), block, offset-int64(skip), skip+len(p))
-	if f.refuses(err) {
+	if refusesDirect(err) {
+		f.refused.Store(true)
 		return 0, false, nil
 	}
 	if n = copy(p, block[min(skip, got):got]); n < len(p) && err == nil {

@@ -25,10 +25,9 @@ func (r fileReader) read(path string, buffer *[]byte) ([]byte, error) {
 	direct := r.Cold && r.support.available()
 	data, err := r.readOnce(path, buffer, direct)
 	// A pipe among the images refuses too, and says nothing about the file system.
-	if direct && (errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EOPNOTSUPP)) {
-		refusal := err
+	if direct && refusesDirect(err) {
 		if data, err = r.readOnce(path, buffer, false); err == nil {
-			r.support.refuses(refusal)
+			r.support.refused.Store(true)
 		}
 	}
 	return data, err

@@ -46,7 +46,7 @@ func fixGain(fix result.Fix) string {
 func advice(r *result.Result) string {
 	v := r.Verdict
 	switch {
-	case v.RunningAt != "" && r.Demand.LowerBound && r.Demand.Origin != "" && v.Bound == "unclear" && v.Unclear != "cpu_only":
+	case onlyMatchesAStage(r) && v.Bound == "unclear":
 		return "Data probably holds the job back. To learn by how much, measure demand: add --network, or give the log of a run without data and --synthetic."
 	case v.Bound == "unclear":
 		return unclearAdvice(r)

@@ -74,11 +74,7 @@ func achievedRate(r *result.Result) []stageRate {
 
 func logName(l result.Log) string {
 	const most = 60
-	origin := []rune(l.Origin)
-	if len(origin) > most {
-		origin = append(origin[:most], []rune("...")...)
-	}
-	return fmt.Sprintf("%s (%s)", string(origin), l.Shape)
+	return fmt.Sprintf("%s (%s)", human.Clip(l.Origin, most), l.Shape)
 }
 
 func loaderDetail(l *result.Loader) string {

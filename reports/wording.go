@@ -63,6 +63,11 @@ func standsIn(r *result.Result) bool {
 	return r.Verdict.SupplyFrom == "loader" && r.Loader.Source == "torch"
 }
 
+// onlyMatchesAStage reports whether the job runs at a stage's rate, with no demand known beyond its own.
+func onlyMatchesAStage(r *result.Result) bool {
+	return r.Verdict.RunningAt != "" && r.Demand.LowerBound && r.Demand.Origin != "" && r.Verdict.Unclear != "cpu_only"
+}
+
 // terms are the words and figures that findings are made of.
 type terms struct {
 	gpu, demand, machine string
@@ -105,7 +110,7 @@ func finding(r *result.Result) string {
 		wants += " or more"
 	}
 	switch {
-	case v.RunningAt != "" && r.Demand.LowerBound && r.Demand.Origin != "" && v.Unclear != "cpu_only":
+	case onlyMatchesAStage(r):
 		return fmt.Sprintf("training is running at %s: your job does %s, and %s", speedOf(r), t.achieved, t.delivers)
 	case v.Bound == "unclear":
 		return "the verdict is unclear: " + doubt(r, t)

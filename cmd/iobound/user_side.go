@@ -32,8 +32,6 @@ type userSide struct {
 	achieved *result.Achieved
 	watch    *result.Watch
 	warnings []string
-	// stockFailed is set once the stock DataLoader has failed, in case the run starts over.
-	stockFailed bool
 }
 
 func (u *userSide) warn(format string, args ...any) {
@@ -146,7 +144,7 @@ func (u *userSide) timeTransfer(ctx context.Context, imageBytes int) {
 // timeStockLoader gives an error only if the DataLoader was asked for.
 func (u *userSide) timeStockLoader(ctx context.Context, r *result.Result, data *loader.Dataset, spans iter.Seq2[int, int]) (*result.Loader, error) {
 	f := u.flags
-	if !f.job.asksForStockLoader() && (r.Demand.Source != "probe" || u.stockFailed) {
+	if !f.job.asksForStockLoader() && r.Demand.Source != "probe" {
 		return nil, nil
 	}
 	u.progress.wait("measuring a stock DataLoader")
@@ -166,7 +164,6 @@ func (u *userSide) timeStockLoader(ctx context.Context, r *result.Result, data *
 	case f.job.asksForStockLoader() || ctx.Err() != nil:
 		return nil, stockLoaderError(err)
 	}
-	u.stockFailed = true
 	u.warn("No stock DataLoader was timed, so supply is what the machine can do: %v. With --loader torch, its own output is shown.", err)
 	return nil, nil
 }

@@ -64,6 +64,14 @@ func Percent(share float64) string {
 	return fmt.Sprintf("%.0f%%", 100*share)
 }
 
+// Clip cuts a text that has more characters than most, and marks the cut.
+func Clip(text string, most int) string {
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most]) + "..."
+	}
+	return text
+}
+
 // Plain escapes control characters and broken UTF-8, so that a file's name cannot drive a
 // terminal or forge a line.
 func Plain(text string) string {

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/iobound/iobound/internal/human"
 )
 
 const (
@@ -157,10 +159,7 @@ func (f *findings) add(at point, line string) bool {
 
 func clip(line string) string {
 	const most = 100
-	if runes := []rune(strings.TrimSpace(line)); len(runes) > most {
-		return string(runes[:most]) + "..."
-	}
-	return strings.TrimSpace(line)
+	return human.Clip(strings.TrimSpace(line), most)
 }
 
 // choose picks the shape to go by, or says why there is none.

@@ -30,10 +30,12 @@ const (
 	either
 )
 
+var countField, numberField = regexp.MustCompile(`#\{([a-z]+)\}`), regexp.MustCompile(`\{([a-z]+)\}`)
+
 // pattern expands {name} to a group that takes a number, well formed or not, and #{name} to one that takes a count.
 func pattern(text string) *regexp.Regexp {
-	text = regexp.MustCompile(`#\{([a-z]+)\}`).ReplaceAllString(text, `\s*(?P<$1>\d+)`)
-	return regexp.MustCompile(regexp.MustCompile(`\{([a-z]+)\}`).ReplaceAllString(text, `\s*(?P<$1>\.?\d[\d.,]*?(?:[eE][+-]?\d+)?)`))
+	text = countField.ReplaceAllString(text, `\s*(?P<$1>\d+)`)
+	return regexp.MustCompile(numberField.ReplaceAllString(text, `\s*(?P<$1>\.?\d[\d.,]*?(?:[eE][+-]?\d+)?)`))
 }
 
 const (
