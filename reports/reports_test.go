@@ -112,7 +112,7 @@ func TestSummaries(t *testing.T) {
 	for _, c := range cases {
 		var text strings.Builder
 		testkit.Check(t, Text(&text, changed(t, c.change)))
-		if lines := strings.Count(text.String(), "\n"); lines > 30 {
+		if lines := strings.Count(text.String(), "\n"); lines > 24 {
 			t.Errorf("%s has %d lines, more than a screen", c.name, lines)
 		}
 		all.WriteString("-- " + c.name + "\n" + text.String())
@@ -163,6 +163,10 @@ func TestBarsAreToScale(t *testing.T) {
 			if supply < 100 || demand > 0 {
 				t.Errorf("%s: bars of %v and %v pixels", c.name, supply, demand)
 			}
+		} else if r.Loader == nil && r.Transfer == nil && r.Achieved == nil {
+			if want := demand * r.Verdict.SupplyImagesPerSec / r.Demand.ImagesPerSec; demand < 100 || supply < want-4 || supply > want+4 {
+				t.Errorf("%s: demand has %v pixels and supply %v, want %.0f", c.name, demand, supply, want)
+			}
 		} else if want := supply * r.Demand.ImagesPerSec / r.Pipeline.Sweep[len(r.Pipeline.Sweep)-1].ImagesPerSec; max(supply, demand) < 100 || math.Abs(demand-want) > 4*max(1, want/supply) {
 			t.Errorf("%s: demand has %v pixels and supply %v, want %.0f for demand", c.name, demand, supply, want)
 		}
@@ -175,7 +179,7 @@ func TestExtremesStayOnThePage(t *testing.T) {
 			state(r, rate)
 			r.Dataset.Paths, r.Warnings = []string{strings.Repeat("W猫$", 2000)}, []string{strings.Repeat("long ", 2000)}
 		}))
-		if size := img.Bounds().Size(); size.X != 1600 || size.Y > 1200 {
+		if size := img.Bounds().Size(); size.X != 1600 || size.Y > 1100 {
 			t.Errorf("the picture is %v", size)
 		}
 		for y := range img.Bounds().Dy() {

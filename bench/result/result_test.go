@@ -13,7 +13,10 @@ import (
 
 // Each format version keeps a saved file, which must open whole in every later release.
 func TestSavedResultsOpenWhole(t *testing.T) {
-	for name, bound := range map[string]string{"format1.json": "gpu", "format1_loader.json": "loader", "format1_diagnosis.json": "decode"} {
+	for name, want := range map[string]struct {
+		bound, source string
+		workers       int
+	}{"format1.json": {"gpu", "probe", 16}, "format1_loader.json": {"loader", "probe", 16}, "format1_diagnosis.json": {"decode", "stated", 2}} {
 		saved := testkit.Read(t, "testdata/"+name)
 		r, err := Read(bytes.NewReader(saved))
 		testkit.Check(t, err)
@@ -22,7 +25,7 @@ func TestSavedResultsOpenWhole(t *testing.T) {
 		if diff := cmp.Diff(string(saved), again.String()); diff != "" {
 			t.Error(diff)
 		}
-		if r.Verdict.Bound != bound || r.Pipeline.Workers != r.Host.CPUs || len(r.Storage.Rate().Trials) != 6 {
+		if r.Verdict.Bound != want.bound || r.Pipeline.Workers != want.workers || r.Demand.Source != want.source || len(r.Storage.Rate().Trials) != 6 {
 			t.Errorf("%+v", r)
 		}
 	}
