@@ -77,7 +77,8 @@ func wantNear(t *testing.T, what string, got, allowed float64) {
 
 func TestRigOfStorageWithLatency(t *testing.T) {
 	disk := &slowfs.Disk{Latency: 200 * time.Millisecond, Uncached: true}
-	r := runApart(t, disk.Mount(t, photosForARig(t))+" --gpu-rate 600 --batch-size 64 --cache cold")
+	// Reads end in waves here. One wave more or less is 8% of trials of 1 s, so these have the default length.
+	r := runApart(t, disk.Mount(t, photosForARig(t))+" --gpu-rate 600 --batch-size 64 --cache cold --duration 2s")
 	wantAdvice(t, r, "storage readers measured")
 	wantNear(t, "cold storage", r.Storage.Cold.ImagesPerSec, float64(r.Pipeline.Readers)/disk.Latency.Seconds())
 	wantNear(t, "the read latency", r.Storage.ColdDetail.ReadMillis.P50, 200)
