@@ -26,16 +26,17 @@ def output(command: list[str]) -> str:
 
 
 def measure(a: argparse.Namespace, workers: int) -> list[dict[str, Any]]:
-    networks = NETWORKS + [HEAVY_NETWORK] * (workers == HEAVY_WORKERS)
-    train = [sys.executable, str(TRAIN), a.photos, f"--workers={workers}", f"--seconds={a.seconds}", "--models", *networks]
-    # The short sweep and trials save time on the pipeline. A trial of the DataLoader is still a whole round of its workers.
-    cpus = os.cpu_count() or 2
+    heavy = [HEAVY_NETWORK] * (workers == HEAVY_WORKERS)
+    train = [sys.executable, str(TRAIN), a.photos, f"--workers={workers}", f"--seconds={a.seconds}", f"--turns={a.turns}"]
+    train += ["--models", *NETWORKS, "--then", *heavy]
+    # Short trials and no sweep save time on the pipeline. A trial of the DataLoader is still a whole round of its workers.
     predict = [a.iobound, "run", a.photos, "--json", f"--python={sys.executable}", "--gpus=0", "--loader=torch"]
-    predict += [f"--loader-workers={workers}", f"--workers={cpus // 2},{cpus}", "--duration=1s"]
+    predict += [f"--loader-workers={workers}", f"--workers={os.cpu_count()}", "--duration=0.5s", "--trials=12", "--cache=warm"]
     before = output(train).splitlines()
     print(*before, sep="\n", file=sys.stderr)
-    results = [output([*predict, f"--network={network}", f"--out={a.out}/{network}-{workers}"]) for network in networks]
+    results = [output([*predict, f"--network={network}", f"--out={a.out}/{network}-{workers}"]) for network in NETWORKS + heavy]
     after = output(train).splitlines()
+    print(*after, sep="\n", file=sys.stderr)
     return [
         {"workers": workers, "truths": [json.loads(b), json.loads(c)], "result": json.loads(r)} for b, r, c in zip(before, results, after)
     ]
@@ -70,7 +71,8 @@ def main() -> None:
     parser.add_argument("photos", help="a folder a class of JPEG files")
     parser.add_argument("--iobound", default="bin/iobound")
     parser.add_argument("--workers", nargs="*", type=int, default=[4, 8, 16], help="measure only these; none prints the table again")
-    parser.add_argument("--seconds", type=float, default=15, help="the length of a window of training")
+    parser.add_argument("--seconds", type=float, default=14, help="the length of a turn of training")
+    parser.add_argument("--turns", type=int, default=2, help="turns for each network, before and again after")
     parser.add_argument("--out", type=Path, default=Path("build/proof"))
     a = parser.parse_args()
     a.out.mkdir(parents=True, exist_ok=True)

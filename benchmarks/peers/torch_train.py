@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import json
+import statistics
 import time
 from collections.abc import Callable, Iterator
 
@@ -47,20 +48,26 @@ def main() -> None:
     p = argparse.ArgumentParser(description=__doc__)
     p.add_argument("root")
     p.add_argument("--models", nargs="+", default=["resnet50"], help="the fastest first")
+    p.add_argument("--then", nargs="*", default=[], help="networks that fill the loader's queues: one turn each, at the end")
     p.add_argument("--workers", type=int, default=16)
     p.add_argument("--batch", type=int, default=256)
-    p.add_argument("--seconds", type=float, default=15)
+    p.add_argument("--seconds", type=float, default=15, help="the length of a turn")
+    p.add_argument("--turns", type=int, default=2)
     a = p.parse_args()
     torch.backends.cudnn.benchmark = True
     synthetic = (torch.randn(a.batch, 3, 224, 224, device="cuda"), torch.randint(1000, (a.batch,), device="cuda"))
-    steps = {name: make_step(name) for name in a.models}
+    steps = {name: make_step(name) for name in a.models + a.then}
     alone = {name: rate(itertools.repeat(synthetic), step, 3, 0.5) for name, step in steps.items()}
     batches = iter(make_loader(a.root, "train", "pillow", "float32", a.workers, a.batch, pin=True))
     # What was prefetched must not count. With the fastest network first, the queues do not fill again unless the GPU is the limit.
     for batch in itertools.islice(batches, 3 * a.workers):
         steps[a.models[0]](batch)
-    for name, step in steps.items():
-        print(json.dumps({"model": name, "synthetic": alone[name], "trained": rate(batches, step, a.workers, a.seconds)}), flush=True)
+    # Taking turns spreads each network over more of the machine's drift.
+    turns: dict[str, list[float]] = {name: [] for name in steps}
+    for name in a.models * a.turns + a.then:
+        turns[name].append(rate(batches, steps[name], a.workers, a.seconds))
+    for name, rates in turns.items():
+        print(json.dumps({"model": name, "synthetic": alone[name], "trained": statistics.mean(rates), "turns": rates}), flush=True)
 
 
 if __name__ == "__main__":
