@@ -104,6 +104,9 @@ func (r *runner) measureOtherState(ctx context.Context, out *result.Result) erro
 	s := stage{name: "a " + string(other) + " cache", layout: r.layout(last.Workers), order: r.orderIn(other), trials: r.sideTrials(), duration: r.shortTrial()}
 	s.layout.cold = other == cold
 	point, err := r.measure(ctx, s)
+	if point.Trials == nil {
+		return err
+	}
 	if out.Pipeline.Warm, out.Pipeline.Cold = &last.Rate, &point.Rate; other == warm {
 		out.Pipeline.Warm, out.Pipeline.Cold = &point.Rate, &last.Rate
 	}

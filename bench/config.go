@@ -15,6 +15,7 @@ import (
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/decode"
+	"github.com/iobound/iobound/internal/convention"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -83,10 +84,9 @@ type Progress struct {
 func (c Config) complete(data loader.Info, cpus int) (Config, error) {
 	var err error
 	if c.Decode.Recipe == (decode.Recipe{}) {
-		if c.Decode.Recipe, err = decode.NewRecipe(cmp.Or(data.Recipe, "train")); err != nil {
+		if c.Decode.Recipe, err = convention.Recipe("", data); err != nil {
 			return c, err
 		}
-		c.Decode.Recipe.Channels = cmp.Or(data.Channels, 3)
 	}
 	if c.Decode, err = c.Decode.Complete(); err != nil {
 		return c, err
@@ -124,6 +124,9 @@ func (c Config) settings(shape [3]int) result.Settings {
 		Flip: recipe.Flip, RandomCrop: recipe.RandomCrop || recipe.Name == "train",
 		Area: recipe.Area, Aspect: recipe.Aspect, Side: recipe.Side,
 		Pixels: c.Decode.Pixels, BatchSize: c.BatchSize, Order: c.Order, Seed: c.Seed, TrialSeconds: c.Duration.Seconds(),
+	}
+	if recipe.LongSide > 0 {
+		s.Scale = [2]int{recipe.ShortSide, recipe.LongSide}
 	}
 	if c.Decode.Pixels == "float32" {
 		s.Mean, s.Std = recipe.Mean[:recipe.Channels], recipe.Std[:recipe.Channels]

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -110,7 +111,7 @@ func (r *runner) canTryCold(folder string, out *result.Result) bool {
 
 // shortSide is what the recipe needs of an image, or zero if resizing would gain nothing or change what the network sees.
 func (r *runner) shortSide(p *result.Profile) int {
-	side := detectShortSide
+	side := cmp.Or(r.config.Decode.Recipe.ShortSide, detectShortSide)
 	switch recipe := r.config.Decode.Recipe; {
 	case r.data.Info().InMemory:
 		return 0
@@ -134,7 +135,7 @@ func (r *runner) on(data *loader.Dataset) *runner {
 
 // packSample returns a runner whose data must be closed.
 func (r *runner) packSample(ctx context.Context, path string, shortSide int) (*runner, error) {
-	if _, err := pack.Samples(ctx, r.samples, path, pack.Options{Resize: shortSide, Workers: r.cpus}); err != nil {
+	if _, err := pack.Samples(ctx, r.samples, path, pack.Options{Resize: shortSide, Workers: r.cpus, MaxPixels: r.config.Decode.MaxPixels}); err != nil {
 		return nil, err
 	}
 	data, err := loader.Open(ctx, []string{path}, loader.Options{})

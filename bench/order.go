@@ -25,6 +25,8 @@ type span struct {
 // that no trial reads what an earlier one left in the page cache unless the data runs out.
 type order struct {
 	units, spanUnits, spans int
+	// unitImages is about how many a unit holds where that is a stream, and limit, if set, how many of them are read.
+	unitImages, limit int
 	// read counts the units that readers have finished.
 	read atomic.Int64
 
@@ -35,12 +37,19 @@ type order struct {
 }
 
 func newOrder(name string, data loader.Info, units int, seed uint64) *order {
+	if data.Streams {
+		o := orderOfSpans(units, 1, name != "sequential", seed)
+		o.unitImages = data.Images / units
+		return o
+	}
 	spanUnits := 1
 	if name == "chunk" || name == "sequential" && data.Packed {
 		spanUnits = max(1, min(int(chunkBytes/sampleBytes(data)), units/minChunks))
 	}
 	return orderOfSpans(units, spanUnits, name != "sequential", seed)
 }
+
+func (o *order) spanImages() int { return o.spanUnits * max(1, o.unitImages) }
 
 func orderOfSpans(units, spanUnits int, shuffle bool, seed uint64) *order {
 	o := &order{units: units, spanUnits: spanUnits, spans: (units + spanUnits - 1) / spanUnits, rng: rand.New(rand.NewPCG(seed, 0))}
@@ -55,7 +64,7 @@ func orderOfSpans(units, spanUnits int, shuffle bool, seed uint64) *order {
 
 // only is the order over some of its spans, shuffled.
 func (o *order) only(spans []span, seed uint64) *order {
-	part := &order{units: o.units, spanUnits: o.spanUnits, spans: len(spans), rng: rand.New(rand.NewPCG(seed, 1))}
+	part := &order{units: o.units, spanUnits: o.spanUnits, spans: len(spans), unitImages: o.unitImages, rng: rand.New(rand.NewPCG(seed, 1))}
 	for _, s := range spans {
 		part.shuffled = append(part.shuffled, uint32(s.first/o.spanUnits))
 	}
@@ -64,7 +73,10 @@ func (o *order) only(spans []span, seed uint64) *order {
 
 // anew is the same spans from the start of an epoch.
 func (o *order) anew() *order {
-	return &order{units: o.units, spanUnits: o.spanUnits, spans: o.spans, shuffled: slices.Clone(o.shuffled), rng: rand.New(rand.NewPCG(0, 0))}
+	return &order{
+		units: o.units, spanUnits: o.spanUnits, spans: o.spans, unitImages: o.unitImages, limit: o.limit,
+		shuffled: slices.Clone(o.shuffled), rng: rand.New(rand.NewPCG(0, 0)),
+	}
 }
 
 // sampleBytes is the average size of a stored image.

@@ -144,12 +144,16 @@ func (p *pipeline) stop() {
 	failed := p.ctx.Err() != nil
 	p.cancel(nil)
 	p.stallCheck.Stop()
-	p.decoding.Wait()
-	p.ring.free()
 	p.restoreProcs()
+	free := func() {
+		p.decoding.Wait()
+		p.ring.free()
+	}
 	if failed {
+		go free() // a huge image may take seconds more, and Ctrl-C should not
 		return
 	}
+	free()
 	// Reads still in flight would slow the next measurement.
 	_ = waitFor(context.Background(), &p.reading, readerGrace)
 }

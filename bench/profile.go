@@ -3,16 +3,14 @@ package bench
 import (
 	"bytes"
 	"fmt"
-	"image"
-	"slices"
 	"strings"
 
 	"github.com/disintegration/imaging"
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/decode"
-	"github.com/iobound/iobound/internal/codec"
 	"github.com/iobound/iobound/internal/pack"
+	"github.com/iobound/iobound/internal/survey"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -25,32 +23,15 @@ const (
 
 // profile describes the sample, or is nil if none of it is an image.
 func (r *runner) profile() *result.Profile {
-	p := &result.Profile{Codecs: map[string]int{}}
-	var widths, heights, sizes []int
-	for _, s := range r.samples {
-		format, size := "raw pixels", image.Config{Width: s.Width, Height: s.Height}
-		if s.Width == 0 {
-			var err error
-			format = codec.Sniff(s.Data)
-			if size, _, err = image.DecodeConfig(bytes.NewReader(s.Data)); err != nil {
-				continue
-			}
-		}
-		p.Codecs[format]++
-		widths, heights, sizes = append(widths, size.Width), append(heights, size.Height), append(sizes, len(s.Data))
+	var tally survey.Tally
+	for i := range r.samples {
+		tally.Add(&r.samples[i])
 	}
-	if p.Sampled = len(sizes); p.Sampled == 0 {
-		return nil
-	}
-	if p.Width, p.Height, p.Bytes = spread(widths), spread(heights), spread(sizes); !r.config.NoThumbnails {
+	p := tally.Profile()
+	if p != nil && !r.config.NoThumbnails {
 		p.Thumbnails = r.thumbnails()
 	}
 	return p
-}
-
-func spread(values []int) [3]int {
-	slices.Sort(values)
-	return [3]int{values[0], values[len(values)/2], values[len(values)-1]}
 }
 
 // thumbnails leaves out any image that fails, since the pipeline reports those.

@@ -19,28 +19,32 @@ type feed struct {
 	spans   []span
 	used    int
 	current span
+	// taken counts the current span's samples.
+	taken int
 	// finished counts the units read since the order was last told.
 	finished int
 }
 
 func (f *feed) next(s *loader.Sample) (seed uint64, err error) {
-	if err = f.reader.Next(s); !errors.Is(err, io.EOF) {
-		f.current.seed++
-		return f.current.seed, err
+	if f.order.limit == 0 || f.taken < f.order.limit {
+		if err = f.reader.Next(s); !errors.Is(err, io.EOF) {
+			f.taken++
+			return f.current.seed + uint64(f.taken), err
+		}
 	}
 	if f.used == len(f.spans) {
 		f.order.take(f.spans)
 		f.used = 0
 	}
 	f.finished += f.current.end - f.current.first
-	f.current, f.used = f.spans[f.used], f.used+1
+	f.current, f.used, f.taken = f.spans[f.used], f.used+1, 0
 	f.reader.Select(f.current.first, f.current.end)
 	return 0, io.EOF
 }
 
 // read fills empty groups and queues them for the workers.
 func (p *pipeline) read(reader *loader.Reader) {
-	f := feed{reader: reader, order: p.order, spans: make([]span, max(1, p.groupSize/p.order.spanUnits))}
+	f := feed{reader: reader, order: p.order, spans: make([]span, max(1, p.groupSize/p.order.spanImages()))}
 	f.used = len(f.spans)
 	idleSince := time.Now()
 	for g := p.receive(p.empty); g != nil; g = p.receive(p.empty) {

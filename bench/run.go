@@ -52,7 +52,7 @@ type runner struct {
 
 // Run measures a data set. It writes trial files only below Config.Scratch or the temporary folder.
 // On engine go it lowers GOMAXPROCS for as long as it measures
-// fewer workers than that.
+// fewer workers than that. If the context ends, it returns the trials that it finished, if any, with the error.
 func Run(ctx context.Context, data *loader.Dataset, config Config) (*result.Result, error) {
 	info := data.Info()
 	r := &runner{data: data, cpus: host.CPUs(), failures: newFailures()}
@@ -84,7 +84,9 @@ func Run(ctx context.Context, data *loader.Dataset, config Config) (*result.Resu
 	if err = r.measureAll(ctx, out); errors.Is(err, errNowCached) {
 		err = r.measureAll(ctx, out)
 	}
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return r.interrupted(out), err
+	} else if err != nil {
 		return nil, err
 	}
 	r.failures.report(&out.Pipeline)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,9 +31,11 @@ type sampling struct {
 	deadline time.Time
 	maxBytes int64
 
-	mu        sync.Mutex
-	taken     int
-	read      []span
+	mu    sync.Mutex
+	taken int
+	read  []span
+	// cut are streams that were left before their end, with the samples read of each.
+	cut       map[span]int
 	images    int
 	bytes     int64
 	kept      []loader.Sample
@@ -46,7 +50,7 @@ func (r *runner) readSample(ctx context.Context, storage *result.Storage) error 
 		order: orderOfSpans(r.data.Units(), spanUnits, true, r.config.Seed), deadline: start.Add(max(r.config.Duration, minWarmingTime)),
 		maxBytes: min(maxWarmBytes, host.AvailableMemory()/warmMemoryShare),
 	}
-	if allCold {
+	if s.order.unitImages = r.order.unitImages; allCold {
 		s.maxBytes = keptBytes
 	}
 	if err := r.readSpans(ctx, s, allCold); err != nil {
@@ -55,12 +59,32 @@ func (r *runner) readSample(ctx context.Context, storage *result.Storage) error 
 	if r.samples = s.kept; allCold {
 		return nil
 	}
-	storage.WarmShare = float64(s.taken) / float64(s.order.spans)
-	if s.taken < s.order.spans && s.images > 0 && !info.InMemory {
-		r.warmOrder = s.order.only(s.read, r.config.Seed)
+	spans, limit := s.warmSpans(r.layout(r.cpus).readers)
+	if storage.WarmShare = float64(len(spans)) / float64(s.order.spans); limit > 0 {
+		storage.WarmShare = min(storage.WarmShare, float64(limit*len(spans))/float64(max(info.Images, s.images+1)))
+	}
+	if storage.WarmShare < 1 && s.images > 0 && !info.InMemory {
+		r.warmOrder = s.order.only(spans, r.config.Seed)
+		r.warmOrder.limit = limit
 		storage.AsFound = new(result.Measured([]result.Trial{{Images: s.images, Seconds: time.Since(start).Seconds()}}))
 	}
 	return nil
+}
+
+// warmSpans are those that are now cached: whole ones if there are enough, or else the first limit samples of each.
+func (s *sampling) warmSpans(enough int) (spans []span, limit int) {
+	if len(s.cut) == 0 || len(s.read) >= enough {
+		return s.read, 0
+	}
+	spans, longest := s.read, slices.Max(slices.Collect(maps.Values(s.cut)))
+	limit = longest
+	for one, count := range s.cut {
+		if 2*count >= longest {
+			spans, limit = append(spans, one), min(limit, count)
+		}
+	}
+	slices.SortFunc(spans, func(a, b span) int { return a.first - b.first })
+	return spans, limit
 }
 
 func (r *runner) readSpans(ctx context.Context, s *sampling, isCold bool) error {
@@ -92,10 +116,13 @@ func waitFor(ctx context.Context, readers *sync.WaitGroup, limit time.Duration) 
 	}
 }
 
+// spent needs the lock.
+func (s *sampling) spent() bool { return s.bytes >= s.maxBytes || time.Now().After(s.deadline) }
+
 func (s *sampling) take(next []span) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.taken == s.order.spans || s.taken > 0 && (s.bytes >= s.maxBytes || time.Now().After(s.deadline)) {
+	if s.taken == s.order.spans || s.taken > 0 && s.spent() {
 		return false
 	}
 	s.taken++
@@ -107,23 +134,35 @@ func (s *sampling) readSpans(ctx context.Context, reader *loader.Reader) {
 	var sample loader.Sample
 	for next := make([]span, 1); ctx.Err() == nil && s.take(next); {
 		reader.Select(next[0].first, next[0].end)
-		// The pipeline meets the failures again, and names them.
-		for err := reader.Next(&sample); !errors.Is(err, io.EOF); err = reader.Next(&sample) {
-			if err == nil {
-				s.add(&sample)
+		for count := 1; ctx.Err() == nil; count++ {
+			if !s.add(&sample, reader.Next(&sample), next[0], count) {
+				break
 			}
 		}
-		s.mu.Lock()
-		s.read = append(s.read, next[0])
-		s.mu.Unlock()
 	}
 }
 
-func (s *sampling) add(sample *loader.Sample) {
+// add takes the outcome of a span's latest read, and reports whether to go on with the span.
+func (s *sampling) add(sample *loader.Sample, err error, from span, count int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	switch {
+	case errors.Is(err, io.EOF):
+		s.read = append(s.read, from)
+		return false
+	case err != nil:
+		return true // the pipeline meets the failures again, and names them
+	}
 	s.images, s.bytes = s.images+1, s.bytes+int64(len(sample.Data))
 	if len(s.kept) < keptImages && s.keptBytes < keptBytes {
 		s.kept, s.keptBytes = append(s.kept, sample.Clone()), s.keptBytes+len(sample.Data)
 	}
+	// A stream may be gigabytes long.
+	if s.order.unitImages == 0 || !s.spent() && (s.order.limit == 0 || count < s.order.limit) {
+		return true
+	} else if s.cut == nil {
+		s.cut = map[span]int{}
+	}
+	s.cut[from] = count
+	return false
 }

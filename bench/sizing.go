@@ -50,6 +50,9 @@ func (r *runner) layoutFor(workers int, o *order, readers int) layout {
 	switch {
 	case data.InMemory:
 		l.readers = workers
+	case data.Streams:
+		// Readers inflate, which is work for every CPU.
+		l.readers = max(chunkReaders, workers)
 	case data.Packed && o.spanUnits > 1:
 		l.readers = chunkReaders
 	default:

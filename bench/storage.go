@@ -59,7 +59,7 @@ func (r *runner) readStage(state cacheState, o *order, readers, multipleOf int) 
 	l, info := r.layoutFor(r.cpus, o, readers), r.data.Info()
 	wave := l.readers
 	if info.Packed {
-		wave *= max(1, min(o.spanUnits, int(windowBytes/sampleBytes(info))))
+		wave *= max(1, min(o.spanImages(), int(windowBytes/sampleBytes(info))))
 	}
 	l = r.withBatchSize(l, (min(wave, maxWaveImages)+multipleOf-1)/multipleOf*multipleOf)
 	l.readOnly, l.cold = true, state == cold
@@ -98,6 +98,11 @@ func (r *runner) measureStorage(ctx context.Context, out *result.Result) error {
 			stage.trials = r.config.Trials
 		}
 		main, err := r.read(ctx, stage)
+		if main != nil && main.Trials != nil && state == cold {
+			s.Cold, s.ColdProof = &main.Rate, prove(main, r.fileSystem)
+		} else if main != nil && main.Trials != nil {
+			s.Warm = &main.Rate
+		}
 		if err != nil {
 			return err
 		}
@@ -111,9 +116,9 @@ func (r *runner) measureStorage(ctx context.Context, out *result.Result) error {
 			ReadMillis: latency(side.all.latest, func(a loader.Access) time.Duration { return a.Read }),
 		}
 		if r.readMillis = main.CPUMillisPerImage; state == cold {
-			s.Cold, s.ColdDetail, s.ColdProof = &main.Rate, detail, prove(main, r.fileSystem)
+			s.ColdDetail = detail
 		} else {
-			s.Warm, s.WarmDetail = &main.Rate, detail
+			s.WarmDetail = detail
 		}
 	}
 	if r.config.Generated {
@@ -183,7 +188,9 @@ func (r *runner) sweepStorage(ctx context.Context, s *result.Storage) error {
 	}
 	// Other orders would leave the warm part of the data set.
 	for i, name := range []string{"shuffle", "chunk", "sequential"} {
-		if state == cold || r.warmOrder == nil {
+		if info.Streams && name == "shuffle" {
+			continue // it would be chunk again
+		} else if state == cold || r.warmOrder == nil {
 			o := newOrder(name, info, r.data.Units(), r.config.Seed+1+uint64(i))
 			o.jump()
 			if err := add(&s.Orders, name, o, r.config.Readers); err != nil {
@@ -192,7 +199,7 @@ func (r *runner) sweepStorage(ctx context.Context, s *result.Storage) error {
 		}
 	}
 	inFlight := sampleBytes(info)
-	if info.Packed && r.order.spanUnits > 1 {
+	if info.Packed && r.order.spanImages() > 1 {
 		inFlight = windowBytes
 	}
 	for readers := 1; readers <= mostReaders && int64(readers)*inFlight <= sweepRoomBytes; readers *= 4 {

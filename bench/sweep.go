@@ -28,16 +28,17 @@ func (r *runner) measurePipeline(ctx context.Context, out *result.Result) error 
 		r.plannedTrials += r.config.Trials
 	}
 	var sweep []result.Point
+	var err error
 	for _, s := range stages {
-		if len(sweep) > 0 && r.tooSlowToSweep(s.layout.workers, sweep[len(sweep)-1]) {
+		if err != nil || len(sweep) > 0 && r.tooSlowToSweep(s.layout.workers, sweep[len(sweep)-1]) {
 			continue
 		}
-		point, err := r.measure(ctx, s)
-		if err != nil {
-			return err
+		var point result.Point
+		if point, err = r.measure(ctx, s); point.Trials == nil {
+			continue
 		}
 		point.CPUMillis = withReading(point.CPUMillis, r.readMillis)
-		if sweep = append(sweep, point); point.Workers == slices.Max(r.config.Workers) {
+		if sweep = append(sweep, point); len(sweep) == 1 || point.Workers == slices.Max(r.config.Workers) {
 			out.Pipeline.Point = point
 		}
 	}
@@ -45,7 +46,7 @@ func (r *runner) measurePipeline(ctx context.Context, out *result.Result) error 
 	if out.Pipeline.Sweep = sweep; len(sweep) > 1 {
 		out.Pipeline.KneeWorkers = knee(sweep, func(p result.Point) float64 { return p.ImagesPerSec }).Workers
 	}
-	return nil
+	return err
 }
 
 // withReading takes the CPU time of reading out of the other steps.

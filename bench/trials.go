@@ -51,6 +51,7 @@ func (p *pipeline) warmUp(length time.Duration) (last time.Time, err error) {
 
 // measure times a stage's trials. They follow each other without a pause, and each runs
 // from the end of one batch to the end of another, so nothing made beforehand is counted.
+// With an error it returns any trials that were finished.
 func (r *runner) measure(ctx context.Context, s stage) (result.Point, error) {
 	p, err := r.start(ctx, s.layout, s.order)
 	if err != nil {
@@ -74,7 +75,9 @@ func (r *runner) timeTrials(p *pipeline, s stage) (result.Point, error) {
 		start, images := last, 0
 		for last.Sub(start) < s.duration {
 			previous := last
-			if last, err = p.skip(); err != nil {
+			if last, err = p.skip(); err != nil && trials != nil {
+				return p.point(trials, before, p.totals()), err
+			} else if err != nil {
 				return result.Point{}, err
 			}
 			images += p.batchSize

@@ -13,6 +13,8 @@ import (
 
 const (
 	notableGoDecoderShare = 0.2
+	notableInflating      = 0.2
+	distortingFailures    = 0.05
 	// Below this share of its CPUs, a pipeline that is not waiting for reads is being held back.
 	crowdedCPUShare = 0.75
 	notableStarving = 0.1
@@ -38,6 +40,9 @@ func (r *runner) warnings(out *result.Result) (warnings []string) {
 		warn("Left out of the rate: %s that failed (%s of reads), such as %s.",
 			human.Count(p.Failed, "record"), human.Percent(p.FailedShare), p.Failures[0].Name)
 	}
+	if p.FailedShare >= distortingFailures {
+		warn("So many records fail that the rate is distorted: they take time and give nothing, and the rest may be unlike the whole. iobound inspect --verify lists them.")
+	}
 	if p.Engine == "go" {
 		fix := "Leave --engine out."
 		if libjpeg.Version() == "" {
@@ -54,7 +59,9 @@ func (r *runner) warnings(out *result.Result) (warnings []string) {
 	case r.state == asFound && r.cached && !info.InMemory:
 		warn("The run looped over the data set, so it measured the page cache and not the disk. That matches training only if your data fits in memory.")
 	}
-	if info.Packed && info.Order == "chunk" && r.config.Order == "shuffle" {
+	if info.Shards > 0 {
+		warnings = append(warnings, r.shardWarnings(out)...)
+	} else if info.Packed && info.Order == "chunk" && r.config.Order == "shuffle" {
 		warn("Without an index each shuffled record must be searched for, which reads more than training would. Add the .idx file.")
 	}
 	if r.config.Duration*time.Duration(len(p.Trials)) >= minCPUReading {
@@ -65,6 +72,23 @@ func (r *runner) warnings(out *result.Result) (warnings []string) {
 	}
 	if out.Verdict != nil {
 		warnings = append(warnings, r.trainingWarnings(out)...)
+	}
+	return warnings
+}
+
+func (r *runner) shardWarnings(out *result.Result) (warnings []string) {
+	info, p := r.data.Info(), &out.Pipeline
+	if r.config.Order == "shuffle" && info.Streams {
+		warnings = append(warnings, "A compressed shard can only be read from its start, so the shards were shuffled and not their images.")
+	} else if r.config.Order == "shuffle" {
+		warnings = append(warnings, "Each shuffled image must be searched for in its shard, which reads more than training would. Leave --order out.")
+	}
+	if info.Shards < r.config.LoaderWorkers {
+		warnings = append(warnings, fmt.Sprintf("WebDataset gives each worker whole shards, so with %s it would leave some of %d workers idle, and be slower than measured. Write more shards.",
+			human.Count(info.Shards, "shard"), r.config.LoaderWorkers))
+	}
+	if share := p.CPUMillis.Read / p.CPUMillisPerImage; info.Streams && share > notableInflating {
+		warnings = append(warnings, fmt.Sprintf("Reading and inflating the shards takes %s of the CPU time. Images are compressed already, so try plain tar.", human.Percent(share)))
 	}
 	return warnings
 }

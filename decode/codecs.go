@@ -16,10 +16,8 @@ import (
 	"golang.org/x/image/webp"
 
 	"github.com/iobound/iobound/internal/codec"
+	"github.com/iobound/iobound/internal/limit"
 )
-
-// maxPixels is about where Pillow, too, refuses an image as a decompression bomb.
-const maxPixels = 180_000_000
 
 var goDecoders = map[string]struct {
 	header func(io.Reader) (image.Config, error)
@@ -35,32 +33,31 @@ var goDecoders = map[string]struct {
 
 func isJPEG(data []byte) bool { return codec.Sniff(data) == "JPEG" }
 
-func checkSize(width, height int) error {
+func (d *Decoder) checkSize(width, height int) error {
 	if width < 1 || height < 1 {
 		return fmt.Errorf("the image has no pixels (%dx%d)", width, height)
 	}
-	if width > maxPixels/height {
-		return fmt.Errorf("the image is %dx%d, above the limit of %d million pixels", width, height, maxPixels/1_000_000)
-	}
-	return nil
+	return limit.Pixels(width, height, d.options.MaxPixels)
 }
 
 // open gives a job's source as a whole image, without libjpeg.
-func open(job *Job) (image.Image, error) {
+func (d *Decoder) open(job *Job) (image.Image, error) {
 	if job.Source.Width != 0 {
-		return rawImage(job.Source)
+		return d.rawImage(job.Source)
 	}
 	start := time.Now()
-	img, err := decodeWithGo(job.Source.Data)
+	img, err := d.decodeWithGo(job.Source.Data)
 	job.GoTime = time.Since(start)
 	return img, err
 }
 
-func decodeWithGo(data []byte) (img image.Image, err error) {
+func (d *Decoder) decodeWithGo(data []byte) (img image.Image, err error) {
 	format := codec.Sniff(data)
 	switch {
 	case len(data) == 0:
 		return nil, errors.New("empty: it holds no bytes")
+	case bytes.HasPrefix(data, []byte(codec.LFSPointer)):
+		return nil, errors.New("missing: this is a Git LFS pointer, not the image; run `git lfs pull`")
 	case format == "":
 		return nil, fmt.Errorf("not a %s image: it starts with %+q", codec.Names, data[:min(len(data), 12)])
 	}
@@ -73,13 +70,13 @@ func decodeWithGo(data []byte) (img image.Image, err error) {
 	if err != nil {
 		return nil, explain(format, err)
 	}
-	if err := checkSize(header.Width, header.Height); err != nil {
+	if err := d.checkSize(header.Width, header.Height); err != nil {
 		return nil, err
 	}
 	if img, err = goDecoders[format].decode(bytes.NewReader(data)); err != nil {
 		return nil, explain(format, err)
 	}
-	return img, checkSize(img.Bounds().Dx(), img.Bounds().Dy())
+	return img, d.checkSize(img.Bounds().Dx(), img.Bounds().Dy())
 }
 
 func explain(format string, err error) error {

@@ -20,6 +20,8 @@ type Options struct {
 	Recipe Recipe
 	// Pixels is "float32" (normalised, a plane a channel) or "uint8" (channels interleaved).
 	Pixels string
+	// MaxPixels refuses a larger image before any room is made for it. The default is 180 million.
+	MaxPixels int
 }
 
 // Source is one image to decode.
@@ -134,7 +136,7 @@ func (d *Decoder) run(job *Job) error {
 	if d.jpeg != nil && job.Source.Width == 0 && isJPEG(job.Source.Data) {
 		return d.runLibjpeg(job)
 	}
-	img, err := open(job)
+	img, err := d.open(job)
 	if err != nil {
 		return err
 	}
@@ -160,7 +162,7 @@ func (d *Decoder) plan(size image.Point, seed uint64) (plan, error) {
 	if d.options.Recipe.ShortSide == 0 {
 		return p, nil
 	}
-	return p, checkSize(p.keep.Dx(), p.keep.Dy()) // a thin image can grow without bound
+	return p, d.checkSize(p.keep.Dx(), p.keep.Dy()) // a thin image can grow without bound
 }
 
 func (d *Decoder) grey() bool { return d.options.Recipe.Channels == 1 }

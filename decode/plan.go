@@ -30,11 +30,15 @@ func (r *Recipe) plan(size image.Point, rng *rand.Rand) plan {
 		p.source, p.resized = place(image.Pt(side, side), size, r.RandomCrop, rng), out
 	case r.Name == "crop" && (size.X < out.X || size.Y < out.Y):
 		p.resized = cover(size, out)
-	case r.Name == "detect" && r.ShortSide > 0:
+	case r.Name == "detect" && r.ShortSide > 0 && r.LongSide == 0:
 		p.resized = cover(size, image.Pt(r.ShortSide, r.ShortSide))
 	case r.Name == "detect":
 		short, long := float64(min(size.X, size.Y)), float64(max(size.X, size.Y))
-		p.resized = scaled(size, min(detectShortSide/short, detectLongSide/long))
+		scale := [2]float64{detectShortSide, detectLongSide}
+		if r.ShortSide > 0 {
+			scale = [2]float64{float64(r.ShortSide), float64(r.LongSide)}
+		}
+		p.resized = scaled(size, min(scale[0]/short, scale[1]/long))
 	}
 	if !r.fixedSize() {
 		out = p.resized

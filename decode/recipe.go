@@ -30,6 +30,8 @@ type Recipe struct {
 	Side [2]int
 	// ShortSide, if set, makes detect scale the short side to this, however long the other gets.
 	ShortSide int
+	// LongSide, if set with ShortSide, is the most that the other side gets.
+	LongSide int
 	// Mean and Std normalise float32 pixels, on the scale 0 to 255.
 	Mean, Std [3]float32
 }
@@ -76,6 +78,8 @@ func (r *Recipe) check() error {
 		return fmt.Errorf("a crop aspect ratio of %g to %g is not a rising range above 0", r.Aspect[0], r.Aspect[1])
 	case r.ShortSide < 0 || r.ShortSide > maxOutputSide:
 		return fmt.Errorf("a short side of %d is out of range: it must be 1 to %d", r.ShortSide, maxOutputSide)
+	case r.LongSide != 0 && (r.LongSide < r.ShortSide || r.LongSide > maxOutputSide):
+		return fmt.Errorf("a long side of %d is out of range: it must be %d to %d", r.LongSide, r.ShortSide, maxOutputSide)
 	case r.Side != [2]int{} && (r.Side[0] < 1 || r.Side[1] < r.Side[0]):
 		return fmt.Errorf("a crop size of %d to %d is not a rising range above 0", r.Side[0], r.Side[1])
 	}

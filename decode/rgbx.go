@@ -14,8 +14,8 @@ type rgbImage struct {
 	pix []byte
 }
 
-func rawImage(s Source) (image.Image, error) {
-	if err := checkSize(s.Width, s.Height); err != nil {
+func (d *Decoder) rawImage(s Source) (image.Image, error) {
+	if err := d.checkSize(s.Width, s.Height); err != nil {
 		return nil, err
 	}
 	bounds := image.Rect(0, 0, s.Width, s.Height)

@@ -18,7 +18,7 @@ func (d *Decoder) runLibjpeg(job *Job) error {
 	if err != nil {
 		return err
 	}
-	if err := checkSize(width, height); err != nil {
+	if err := d.checkSize(width, height); err != nil {
 		return err
 	}
 	p, err := d.plan(image.Pt(width, height), job.Seed)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/iobound/iobound/internal/limit"
 	"github.com/iobound/iobound/internal/testkit"
 )
 
@@ -58,7 +59,7 @@ func TestAFileSystemWithoutDirectReadsIsStillRead(t *testing.T) {
 	if _, err := os.Stat(path); err != nil {
 		t.Skip(err)
 	}
-	reader := fileReader{ReadOptions{Cold: true}, &directSupport{}}
+	reader := fileReader{ReadOptions{Cold: true}, &directSupport{}, limit.Limits{}.Complete()}
 	if _, err := reader.read(path, new([]byte)); err != nil || reader.support.available() {
 		t.Errorf("error %v, direct reads available: %v", err, reader.support.available())
 	}

@@ -18,7 +18,16 @@ type Contents struct {
 	// Sets counts the images of every split, where the format records splits.
 	Sets map[string]int `json:"sets,omitempty"`
 	// Classes is the number of different labels, where each image has just one.
-	Classes  int      `json:"classes,omitempty"`
+	Classes int `json:"classes,omitempty"`
+	// Boxes counts the objects of a data set for detection.
+	Boxes int `json:"boxes,omitempty"`
+	// Bytes is the split's size, if its images were found. If BytesEstimated is set, it comes from a sample of the files.
+	Bytes          int64 `json:"bytes,omitempty"`
+	BytesEstimated bool  `json:"bytes_estimated,omitempty"`
+	// Shape is the channels, height and width of raw pixels.
+	Shape [3]int `json:"shape,omitzero"`
+	// Skipped counts what a folder holds beside images.
+	Skipped  int      `json:"skipped,omitempty"`
 	First    Entry    `json:"first"`
 	Last     Entry    `json:"last"`
 	Warnings []string `json:"warnings"`
@@ -45,7 +54,7 @@ func (e Entry) MarshalJSON() ([]byte, error) {
 }
 
 // Inspect counts what the data set holds. It reads the head of every record in a RecordIO
-// file, and none of the images of an index or a folder.
+// file or a tar shard, and none of the images of an index or a folder.
 func (d *Dataset) Inspect(ctx context.Context) (Contents, error) {
 	c, err := d.format.contents(ctx)
 	c.Kind, c.Layout, c.Paths, c.Set, c.Root = d.info.Kind, d.info.Layout, d.info.Paths, d.info.Set, d.info.Root
@@ -83,13 +92,19 @@ type catalogue interface {
 	appendLabel(label []float64, i int) []float64
 }
 
-func catalogueContents(c catalogue) Contents {
+func catalogueContents(c catalogue, classOnly bool) Contents {
+	labelOf := func(label []float64, i int) []float64 {
+		if label = c.appendLabel(label[:0], i); classOnly {
+			return label[:min(len(label), 1)]
+		}
+		return label
+	}
 	var found classes
 	var label []float64
 	for i := range c.units() {
-		label = c.appendLabel(label[:0], i)
+		label = labelOf(label, i)
 		found.add(label)
 	}
-	entry := func(i int) Entry { return Entry{Name: c.storedName(i), Label: c.appendLabel(nil, i)} }
+	entry := func(i int) Entry { return Entry{Name: c.storedName(i), Label: labelOf(nil, i)} }
 	return Contents{Images: c.units(), Classes: found.count(), First: entry(0), Last: entry(c.units() - 1)}
 }

@@ -1,11 +1,12 @@
-// Package loader reads image data sets: RecordIO files, image folders and MatConvNet's
-// imdb.mat. It opens them read-only and decodes nothing.
+// Package loader reads image data sets: RecordIO files, tar shards, image folders, MatConvNet's
+// imdb.mat, lists, Pascal VOC, COCO, roidb caches and experiment files. It opens them read-only and decodes nothing.
 //
 // A data set is a run of units, any span of which can be read apart from the others. A unit
-// may be one record, or a range of bytes that holds several or none.
+// may be one record, a range of bytes that holds several or none, or a whole compressed file.
 package loader
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -19,18 +20,26 @@ import (
 type Options struct {
 	// Root is the folder that holds the images of an index.
 	Root string
-	// Set is a split: train, val, test or all. An imdb defaults to train, the rest to all.
+	// Set is a split: train, val, test, all or a VOC set. The default is train where the format records splits, or else all.
 	Set string
 	// Index is a RecordIO file's .idx, if that is not beside it under the same name.
 	Index string
+	// WithoutIndex reads every record of a RecordIO file, whatever an .idx lists.
+	WithoutIndex bool
+	// Column is the one with the paths in a table: its heading, or its number from 1.
+	Column string
+	// MaxRecordBytes bounds one stored image (1 GiB), MaxInflatedBytes what an index or a pixel imdb takes in
+	// memory (three quarters of what is free), and MaxNesting the depth of its values (64).
+	MaxRecordBytes, MaxInflatedBytes int64
+	MaxNesting                       int
 }
 
 // Info is what opening a data set found out.
 type Info struct {
-	// Kind is "recordio", "folder" or "imdb". Layout says more, in words.
+	// Kind is "recordio", "tar", "folder", "imdb", "list", "voc", "coco" or "roidb". Layout says more, in words.
 	Kind, Layout string
 	Paths        []string
-	// Set is the split that was opened, and Root the folder in which an index's images were found.
+	// Set is the split that was opened, and Root the folder in which an index's images were found. Several are joined by ";".
 	Set, Root string
 	// Images is the number in the split. If Estimated is set, it comes from a sample.
 	Images    int
@@ -39,12 +48,20 @@ type Info struct {
 	Bytes int64
 	// Packed is set where neighbouring units lie next to each other in a file.
 	Packed bool
+	// Streams is set where a unit is a whole file, which can only be read from its start.
+	Streams bool
+	// Shards is the number of tar files, each of which a training loader gives to one worker.
+	Shards int
 	// InMemory is set where reading involves no storage.
 	InMemory bool
 	// Recipe, Channels and Order are the format's conventions, where it has any.
 	Recipe, Order string
 	Channels      int
-	Warnings      []string
+	// CropSide is that of a random square crop, and Scale the short side and the most for the long side in the recipe detect.
+	CropSide int
+	Scale    [2]int
+	Flip     bool
+	Warnings []string
 }
 
 // Sample is one image as it is stored. Reading into the same Sample again reuses its memory.
@@ -57,12 +74,16 @@ type Sample struct {
 	buffer   []byte
 	origin   interface{ name(position int64) string }
 	position int64
+	// member is the name within an archive.
+	member string
 }
 
 // Name says where the sample came from, in a way that a user can find it by.
 func (s *Sample) Name() string {
 	if s.origin == nil {
 		return ""
+	} else if s.member != "" {
+		return s.member + " in " + s.origin.name(s.position)
 	}
 	return s.origin.name(s.position)
 }
@@ -79,7 +100,7 @@ func (s *Sample) StoredName() string {
 	if c, ok := s.origin.(catalogue); ok {
 		return c.storedName(int(s.position))
 	}
-	return filepath.Base(s.Name())
+	return cmp.Or(s.member, filepath.Base(s.Name()))
 }
 
 // format is one kind of data set, opened.

@@ -12,77 +12,170 @@ import (
 	"strings"
 
 	"github.com/iobound/iobound/internal/codec"
+	"github.com/iobound/iobound/internal/dcn"
+	"github.com/iobound/iobound/internal/textfile"
 	"github.com/iobound/iobound/loader/internal/matfile"
 	"github.com/iobound/iobound/loader/internal/recordio"
+	"github.com/iobound/iobound/loader/internal/roidb"
+	"github.com/iobound/iobound/loader/internal/tarfile"
 )
 
-// detect returns a path's kind and what to open for it: itself, or the RecordIO files in it.
-func detect(path string, info *Info) (kind string, members []string, err error) {
+const (
+	headBytes = dcn.HeadBytes
+	// resyncBytes is how far into a .rec with a damaged start the first whole record may lie.
+	resyncBytes = 16 << 20
+	// maxStrangers ends the search for RecordIO under other names, which among a million label files would take minutes.
+	maxStrangers = 1000
+)
+
+// detected is a path's kind and what to open for it: itself, or the RecordIO files in it.
+type detected struct {
+	kind     string
+	members  []string
+	listing  *listing
+	warnings []string
+	err      error
+}
+
+func detect(path, set string) detected {
 	stat, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return "", nil, fmt.Errorf("%s: no such file or folder; check the path", path)
+		return detected{err: fmt.Errorf("%s: no such file or folder; check the path", path)}
 	case err != nil:
-		return "", nil, err
+		return detected{err: err}
 	case stat.IsDir():
-		return detectFolder(path, info)
+		return detectFolder(path, set)
 	}
-	head, err := readHead(path)
-	switch {
-	case err != nil:
-		return "", nil, err
-	case recordio.IsStart(head):
-		kind = kindRecordIO
-	case matfile.IsHeader(head):
-		kind = kindIMDB
-	case codec.Sniff(head) != "":
-		kind = kindFolder
-	default:
-		return "", nil, fmt.Errorf("%s: %s", path, whyUnknown(path, head))
-	}
-	return kind, []string{path}, nil
+	kind, err := detectFile(path)
+	return detected{kind: kind, members: []string{path}, err: err}
 }
 
-func detectFolder(path string, info *Info) (kind string, members []string, err error) {
-	entries, err := readFolder(path)
+func detectFile(path string) (kind string, err error) {
+	file, size, err := openRegular(path)
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
-	var unreadable []string
-	hasImages := false
-	for _, entry := range entries {
-		name, ending := entry.Name(), strings.ToLower(filepath.Ext(entry.Name()))
-		if isClutter(name) {
-			continue
-		}
-		hasImages = hasImages || entry.IsDir() || hasImageEnding(name)
-		// Opening each of a million label files beside the images would take minutes.
-		if entry.IsDir() || hasImageEnding(name) || slices.Contains([]string{".idx", ".lst", ".txt", ".json", ".xml"}, ending) {
-			continue
-		}
-		member := filepath.Join(path, name)
-		if head, err := readHead(member); err == nil && recordio.IsStart(head) {
-			members = append(members, member)
-		} else if ending == ".rec" && err != nil {
-			unreadable = append(unreadable, err.Error())
-		} else if ending == ".rec" {
-			unreadable = append(unreadable, member+": "+whyUnknown(member, head))
-		}
+	defer file.Close()
+	return kindOf(file, size)
+}
+
+func kindOf(file *os.File, size int64) (kind string, err error) {
+	path := file.Name()
+	head, err := io.ReadAll(io.LimitReader(file, headBytes))
+	if err != nil {
+		return "", err
+	}
+	ending := strings.ToLower(filepath.Ext(path))
+	switch {
+	case recordio.IsStart(head):
+		return kindRecordIO, nil
+	case tarfile.IsStart(file, head):
+		return kindTar, nil
+	case matfile.IsHeader(head):
+		return kindIMDB, nil
+	case (ending == ".rec" || strings.Contains(filepath.Base(path), ".rec.part")) && holdsRecord(file, size):
+		return kindRecordIO, nil
+	case codec.Sniff(head) != "":
+		return kindFolder, nil
+	case roidb.IsPickle(head) || ending == ".pkl" && bytes.HasPrefix(head, []byte("(l")):
+		return kindROIDB, nil
+	case ending == ".tar" && tarfile.HoldsHeader(file, size):
+		return kindTar, nil
+	}
+	if kind = textKind(path, ending, head); kind == "" {
+		return "", fmt.Errorf("%s: %s", path, whyUnknown(ending, head))
+	}
+	return kind, nil
+}
+
+func holdsRecord(file io.ReaderAt, size int64) bool {
+	end := min(size, resyncBytes)
+	at, err := recordio.File{ReaderAt: file, Size: size}.Sync(0, end, make([]byte, syncBytes))
+	return err == nil && at < end
+}
+
+func textKind(path, ending string, head []byte) string {
+	text, _ := io.ReadAll(textfile.NewReader(bytes.NewReader(head)))
+	switch text = bytes.TrimSpace(text); {
+	case len(head) == 0 || bytes.HasPrefix(text, []byte(codec.LFSPointer)) || bytes.HasPrefix(text, []byte("<")):
+		return ""
+	case bytes.ContainsFunc(text, func(r rune) bool { return r < '\t' }) || slices.Contains([]string{".rec", ".idx", ".mat", ".pkl", ".tar"}, ending) || codec.HasEnding(path):
+		return ""
+	case dcn.Is(path, text):
+		return kindExperiment
+	case ending == ".json" || bytes.HasPrefix(text, []byte("{")):
+		return kindCOCO
+	case vocYearOf(path) != "":
+		return kindVOC
+	}
+	return kindList
+}
+
+func detectFolder(path, set string) detected {
+	top := readListing(asFolder(path))
+	if top.err != nil {
+		return detected{err: top.err}
+	}
+	d := detected{kind: kindFolder, members: []string{path}, listing: top}
+	records, unreadable := top.recordFiles(path)
+	hasImages := top.images.Len()+len(top.children)+len(top.links) > 0
+	switch {
+	case len(unreadable) > 0 && len(records) == 0 && !hasImages:
+		return detected{err: errors.New(unreadable[0])}
+	case len(unreadable) > 0:
+		d.warnings = append(d.warnings, fmt.Sprintf("Left out %s.", listed(unreadable)))
 	}
 	switch {
-	case len(unreadable) > 0 && len(members) == 0 && !hasImages:
-		return "", nil, errors.New(unreadable[0])
-	case len(unreadable) > 0:
-		info.warn("Left out %s.", listed(unreadable))
+	case len(records) > 0:
+		if d.kind, d.members = kindRecordIO, records; hasImages {
+			d.warnings = append(d.warnings, path+" holds RecordIO files, so only those are read. To measure images in it, name their folder.")
+		}
+	case slices.Contains(top.folders(), set):
+		// The set names a folder of images, even in a devkit.
+	case len(vocYears(path, top)) > 0:
+		d.kind = kindVOC
+	default:
+		d.warnings = append(d.warnings, indexHints(path, top)...)
 	}
-	if len(members) == 0 {
-		return kindFolder, []string{path}, nil
+	return d
+}
+
+// indexHints are for the top folder of COCO or MTCNN, which does not say which of its sets is meant.
+func indexHints(path string, top *listing) (hints []string) {
+	for _, pattern := range []string{"annotations/instances_*.json", "imglists/*.txt"} {
+		if !slices.Contains(top.folders(), filepath.Dir(pattern)) {
+			continue
+		}
+		if indexes := glob(filepath.Join(path, pattern)); len(indexes) > 0 {
+			hints = append(hints, fmt.Sprintf("This is read as a folder of images. For one set, with its own recipe, give its index, such as %s.", indexes[0]))
+		}
 	}
-	if hasImages {
-		info.warn("%s holds RecordIO files, so only those are read. To measure images in it, name their folder.", path)
+	return hints
+}
+
+// recordFiles finds a folder's RecordIO files, and says why any that are named so are none.
+func (l *listing) recordFiles(folder string) (records, unreadable []string) {
+	strangers := 0
+	for i := range l.others.Len() {
+		name := l.others.At(i)
+		ending := strings.ToLower(filepath.Ext(name))
+		if slices.Contains([]string{".idx", ".lst", ".txt", ".json", ".xml"}, ending) || isArchive(name) || ending != ".rec" && strangers >= maxStrangers {
+			continue
+		}
+		member := filepath.Join(folder, name)
+		switch kind, err := detectFile(member); {
+		case kind == kindRecordIO:
+			records = append(records, member)
+		case ending != ".rec":
+			strangers++
+		case err != nil:
+			unreadable = append(unreadable, err.Error())
+		default:
+			unreadable = append(unreadable, member+": not a RecordIO file; give it alone")
+		}
 	}
-	slices.Sort(members)
-	return kindRecordIO, members, nil
+	return records, unreadable
 }
 
 // openRegular refuses pipes and devices, which could block for ever.
@@ -98,25 +191,33 @@ func openRegular(path string) (*os.File, int64, error) {
 	return file, stat.Size(), err
 }
 
-func readHead(path string) ([]byte, error) {
-	file, _, err := openRegular(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, matfile.HeaderBytes))
+var otherFormats = map[string]string{
+	"PK\x03\x04": "a zip archive", "BZh": "compressed with bzip2", "\xfd7zXZ": "compressed with xz", "7z\xbc\xaf": "a 7z archive", "Rar!": "a RAR archive",
+	"\x1f\x8b": "compressed with gzip, and holds no tar archive", "\x28\xb5\x2f\xfd": "compressed with zstd, and holds no tar archive",
+	"PAR1": "a Parquet file", "\x89HDF": "an HDF5 file that MATLAB did not write", "\x93NUMPY": "a NumPy array",
 }
 
-func whyUnknown(path string, head []byte) string {
-	switch ending := strings.ToLower(filepath.Ext(path)); {
+const notADataSet = "not a RecordIO file, a tar shard, an imdb.mat, an index of images or an image"
+
+func whyUnknown(ending string, head []byte) string {
+	for magic, what := range otherFormats {
+		if bytes.HasPrefix(head, []byte(magic)) {
+			return "this is " + what + "; unpack its images, and give their folder"
+		}
+	}
+	switch {
 	case len(head) == 0:
 		return "the file is empty; copy or build it again"
-	case bytes.HasPrefix(head, []byte("version https://git-lfs")):
+	case bytes.HasPrefix(head, []byte(codec.LFSPointer)):
 		return "this is a Git LFS pointer, not the data; run `git lfs pull`"
-	case ending == ".idx" || ending == ".lst":
-		return "this only lists images; give the .rec file that goes with it"
+	case ending == ".idx":
+		return "this only lists records; give the .rec file that goes with it"
 	case ending == ".mat":
 		return "it has no header of a MAT file; in MATLAB, save it with -v7"
+	case ending == ".xml":
+		return "this describes one image; give the VOC devkit's folder"
+	case len(head) > 3 && (head[0] == 0 && head[2] == 0 || head[1] == 0 && head[3] == 0) && slices.Contains([]string{".txt", ".lst", ".csv", ".tsv", ".json", ".yaml"}, ending):
+		return "it holds NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8"
 	}
-	return fmt.Sprintf("not a RecordIO file, an imdb.mat or an image (it starts with %+q); give one of those, or a folder of images", head[:min(len(head), 12)])
+	return fmt.Sprintf("%s (it starts with %+q); give one of those, or a folder of images", notADataSet, head[:min(len(head), 12)])
 }

@@ -3,8 +3,8 @@ package loader
 // Extent is where stored images lie, so that another program can read them.
 type Extent struct {
 	Path string
-	// Length is zero if the file is one image. Otherwise it is a RecordIO file, and the images
-	// are in the records that start within Length bytes from Offset.
+	// Length is zero if the file is one image. Otherwise it is a RecordIO file or a tar shard, as Info.Kind
+	// says, and the images are those that start within Length bytes from Offset. A compressed shard is meant whole.
 	Offset, Length int64
 }
 
@@ -21,19 +21,27 @@ func (f *imageFiles) extents(first, end int) (extents []Extent) {
 }
 
 func (r *recordFiles) extents(first, end int) (extents []Extent) {
+	if !r.indexed {
+		return r.rangeExtents(first, end)
+	}
+	for unit := first; unit < end; unit++ {
+		// An index may skip records, so only the one at its offset is meant.
+		f, _ := r.locate(unit)
+		extents = append(extents, Extent{Path: f.path, Offset: f.offsets[unit-f.firstUnit], Length: 1})
+	}
+	return extents
+}
+
+func (r *parts) rangeExtents(first, end int) (extents []Extent) {
 	for first < end {
 		f, fileEnd := r.locate(first)
-		i, units := first-f.firstUnit, 1
-		if r.indexed {
-			// An index may skip records, so only the one at its offset is meant.
-			extents = append(extents, Extent{Path: f.path, Offset: f.offsets[i], Length: 1})
-		} else {
-			units = min(end, fileEnd) - first
-			extents = append(extents, Extent{Path: f.path, Offset: int64(i) * r.unitBytes, Length: int64(units) * r.unitBytes})
-		}
+		units := min(end, fileEnd) - first
+		extents = append(extents, Extent{Path: f.path, Offset: int64(first-f.firstUnit) * r.unitBytes, Length: int64(units) * r.unitBytes})
 		first += units
 	}
 	return extents
 }
+
+func (t *tarShards) extents(first, end int) []Extent { return t.rangeExtents(first, end) }
 
 func (p *pixelIMDB) extents(int, int) []Extent { return nil }

@@ -2,21 +2,31 @@ package loader
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
+	"slices"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/iobound/iobound/internal/limit"
 )
 
-const sizeSample = 256
+const (
+	sizeSample = 256
+	// exactSizes is the most files that Inspect measures one by one. On network storage each takes a request.
+	exactSizes = 4096
+)
 
 // imageFiles is a data set of one file an image. A unit is a file.
 type imageFiles struct {
 	fileCatalogue
-	sets map[string]int
+	limits limit.Limits
+	// facts are those that opening found out, and describe adds those that take more reading.
+	facts    Contents
+	describe func(context.Context, *Contents) error
+	// classOnly is set where a label is a class, and then the offsets of a box.
+	classOnly bool
 	// lost says why the files cannot be read, if an index's images were not found.
 	lost error
 	directSupport
@@ -26,51 +36,75 @@ type fileCatalogue interface {
 	catalogue
 	// path is empty where an index has no name for the image.
 	path(i int) string
+	// otherPaths are where else the index may have meant.
+	otherPaths(i int) []string
 }
 
 func (f *imageFiles) close() error { return nil }
 
-func (f *imageFiles) contents(context.Context) (Contents, error) {
-	c := catalogueContents(f)
-	c.Sets = f.sets
+func (f *imageFiles) contents(ctx context.Context) (Contents, error) {
+	c := catalogueContents(f, f.classOnly)
+	c.Sets, c.Skipped, c.Boxes = f.facts.Sets, f.facts.Skipped, f.facts.Boxes
 	if f.lost != nil {
 		c.Warnings = []string{f.lost.Error()}
+	} else {
+		c.Bytes, c.BytesEstimated = f.measure(ctx, exactSizes), f.units() > exactSizes
 	}
-	return c, nil
+	if f.describe != nil {
+		err := f.describe(ctx, &c)
+		return c, err
+	}
+	return c, ctx.Err()
+}
+
+// existing is the first of an image's paths that is there, or else the likeliest.
+func (f *imageFiles) existing(i int) string {
+	path, others := f.path(i), f.otherPaths(i)
+	if others != nil && !exists(path) {
+		if at := slices.IndexFunc(others, exists); at >= 0 {
+			return others[at]
+		}
+	}
+	return path
 }
 
 func (f *imageFiles) name(position int64) string {
-	if path := f.path(int(position)); path != "" {
+	if path := f.existing(int(position)); path != "" {
 		return path
 	}
 	return fmt.Sprintf("image %d of the set", position+1)
 }
 
 func (f *imageFiles) cursor(options ReadOptions) (cursor, error) {
-	reader := fileReader{options, &f.directSupport}
+	reader := fileReader{options, &f.directSupport, f.limits}
 	return &itemCursor{read: func(i int, s *Sample) (err error) {
 		s.origin, s.position, s.Label = f, int64(i), f.appendLabel(s.Label, i)
-		s.Data, err = reader.read(f.path(i), &s.buffer)
+		if s.Data, err = reader.read(f.path(i), &s.buffer); errors.Is(err, errNoSuchFile) && f.otherPaths(i) != nil {
+			s.Data, err = reader.read(f.existing(i), &s.buffer)
+		}
 		return err
 	}}, f.lost
 }
 
-// estimateBytes measures files spread evenly over the data set, and all files of a small one.
-func (f *imageFiles) estimateBytes() int64 {
+// measure gives the data set's bytes, from at most so many files spread evenly over it.
+func (f *imageFiles) measure(ctx context.Context, most int) int64 {
+	count := min(f.units(), most)
 	var total atomic.Int64
-	var group errgroup.Group
-	group.SetLimit(parallelIO)
-	count := min(f.units(), sizeSample)
-	for i := range count {
-		group.Go(func() error {
-			if stat, err := os.Stat(f.path(i * f.units() / count)); err == nil {
-				total.Add(stat.Size())
-			}
-			return nil
-		})
-	}
-	_ = group.Wait()
+	_ = inParallel(ctx, count, func(i int) { total.Add(sizeOf(f.existing(i * f.units() / count))) })
 	return total.Load() * int64(f.units()) / int64(count)
+}
+
+func sizeOf(path string) int64 {
+	if stat, err := os.Stat(path); err == nil {
+		return stat.Size()
+	}
+	return 0
+}
+
+func totalBytes(ctx context.Context, paths []string) int64 {
+	var total atomic.Int64
+	_ = inParallel(ctx, len(paths), func(i int) { total.Add(sizeOf(paths[i])) })
+	return total.Load()
 }
 
 // itemCursor reads a format whose every unit is one sample.
@@ -87,30 +121,4 @@ func (c *itemCursor) next(s *Sample) error {
 	}
 	c.at++
 	return c.read(c.at-1, s)
-}
-
-// nameTable holds many names in one string: four bytes a name beside the text, and nothing
-// for the garbage collector to follow.
-type nameTable struct {
-	text string
-	ends []uint32
-}
-
-func newNameTable(names []string) nameTable {
-	t := nameTable{text: strings.Join(names, ""), ends: make([]uint32, len(names))}
-	end := 0
-	for i, name := range names {
-		end += len(name)
-		t.ends[i] = uint32(end)
-	}
-	return t
-}
-
-func (t nameTable) len() int { return len(t.ends) }
-
-func (t nameTable) at(i int) string {
-	if i == 0 {
-		return t.text[:t.ends[0]]
-	}
-	return t.text[t.ends[i-1]:t.ends[i]]
 }

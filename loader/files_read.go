@@ -5,16 +5,20 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/iobound/iobound/internal/limit"
 )
 
-const maxFileBytes = 1 << 30
+var errNoSuchFile = errors.New("missing: there is no such file")
 
 // fileReader reads whole image files.
 type fileReader struct {
 	ReadOptions
 	support *directSupport
+	limits  limit.Limits
 }
 
 // read returns a file's bytes, which lie in the buffer.
@@ -42,13 +46,18 @@ func (r fileReader) readOnce(path string, buffer *[]byte, direct bool) (data []b
 	}
 	start := r.now()
 	fd, err := retry(func() (int, error) { return unix.Open(path, flags, 0) })
-	if errors.Is(err, unix.ENOENT) {
-		return nil, errors.New("missing: there is no such file")
+	if errors.Is(err, unix.ENOENT) && !utf8.ValidString(path) {
+		return nil, fmt.Errorf("%w, and the name is not UTF-8; save the index as that", errNoSuchFile)
+	} else if errors.Is(err, unix.ENOENT) {
+		return nil, errNoSuchFile
 	} else if err != nil {
 		return nil, fmt.Errorf("unreadable: %w", err)
 	}
 	defer unix.Close(fd)
 	size, err := regularSize(fd)
+	if err == nil {
+		err = r.limits.Record(int64(size))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -87,8 +96,6 @@ func regularSize(fd int) (int, error) {
 		return 0, fmt.Errorf("unreadable: %w", err)
 	case stat.Mode&unix.S_IFMT != unix.S_IFREG:
 		return 0, errors.New("unreadable: not a regular file")
-	case stat.Size > maxFileBytes:
-		return 0, fmt.Errorf("too large: %d bytes, above the limit of 1 GiB an image", stat.Size)
 	}
 	return int(stat.Size), nil
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/iobound/iobound/internal/testkit"
 )
 
-// listing gives "name=label" for each sample, below a folder.
-func listing(t *testing.T, d *Dataset, folder string) (entries, failures []string) {
+// labelled gives "name=label" for each sample, below a folder.
+func labelled(t *testing.T, d *Dataset, folder string) (entries, failures []string) {
 	t.Helper()
 	samples, failures := readAll(t, d, 3)
 	for _, s := range samples {
@@ -32,7 +32,7 @@ func TestFoldersAreClassesAtAnyDepth(t *testing.T) {
 	}
 	folder := testkit.Files(t, files)
 	d := mustOpen(t, Options{}, folder)
-	got, _ := listing(t, d, folder)
+	got, _ := labelled(t, d, folder)
 	if want := []string{"z.png=0", "cat/a b.jpeg=1", "cat/b.JPG=1", "dog/big/猫.webp=2", "dog/small/deep/x.tiff=3"}; !slices.Equal(got, want) {
 		t.Errorf("%v, want %v", got, want)
 	}
@@ -41,7 +41,7 @@ func TestFoldersAreClassesAtAnyDepth(t *testing.T) {
 	}
 	testkit.WantText(t, warningsOf(d), "Skipped 2 files", "notes.txt")
 
-	got, _ = listing(t, mustOpen(t, Options{Set: "dog"}, folder), folder)
+	got, _ = labelled(t, mustOpen(t, Options{Set: "dog"}, folder), folder)
 	if want := []string{"dog/big/猫.webp=0", "dog/small/deep/x.tiff=1"}; !slices.Equal(got, want) {
 		t.Errorf("set dog is %v, want %v", got, want)
 	}
@@ -53,7 +53,7 @@ func TestLinksAreFollowedButLoopsAndPipesDoNotHang(t *testing.T) {
 		testkit.Check(t, os.Symlink(target, folder+"/data/"+link))
 	}
 	testkit.Check(t, unix.Mkfifo(folder+"/data/a/pipe.jpg", 0o600))
-	got, failures := listing(t, mustOpen(t, Options{}, folder+"/data"), folder+"/data")
+	got, failures := labelled(t, mustOpen(t, Options{}, folder+"/data"), folder+"/data")
 	if want := []string{"a/1.jpg=0", "b/2.jpg=1"}; !slices.Equal(got, want) {
 		t.Errorf("%v, want %v", got, want)
 	}
@@ -68,7 +68,28 @@ func TestPublicFolderHasTheLabelsOfIm2rec(t *testing.T) {
 	}
 	slices.Sort(want)
 	folder := testkit.Shared(t, "imdb/matconvnet/made/images")
-	if got, _ := listing(t, mustOpen(t, Options{}, folder), folder); !slices.Equal(got, want) {
+	if got, _ := labelled(t, mustOpen(t, Options{}, folder), folder); !slices.Equal(got, want) {
 		t.Errorf("%v, want %v", got, want)
 	}
+}
+
+func TestFoldersThatLinkToEachOtherCountOnce(t *testing.T) {
+	files := map[string][]byte{"val/0.jpg": nil, "train/.DS_Store": nil, "train/notes.txt": nil}
+	for i := range 12 {
+		files[fmt.Sprintf("train/%d/a.jpg", i)] = nil
+	}
+	folder := testkit.Files(t, files)
+	testkit.Check(t, os.Symlink("0", folder+"/train/again"))
+	if c := mustInspect(t, mustOpen(t, Options{}, folder+"/train")); c.Images != 13 || c.Skipped != 2 {
+		t.Errorf("a second link to a folder: %+v", c)
+	}
+	for i := range 12 * 12 {
+		testkit.Check(t, os.Symlink(fmt.Sprint("../", i%12), fmt.Sprintf("%s/train/%d/to%d", folder, i/12, i%12)))
+	}
+	testkit.Check(t, os.Symlink("../..", folder+"/train/0/up"))
+	d := mustOpen(t, Options{}, folder+"/train")
+	if c := mustInspect(t, d); c.Images != 12 || c.First.Name != "0/a.jpg" || c.Last.Name != "9/a.jpg" {
+		t.Errorf("%+v", c)
+	}
+	testkit.WantText(t, warningsOf(d), "leads in a circle")
 }

@@ -3,44 +3,42 @@ package loader
 import (
 	"fmt"
 
-	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/loader/internal/matfile"
+	"github.com/iobound/iobound/loader/internal/nametable"
 )
 
-// pathIMDB is an imdb that names image files.
-type pathIMDB struct {
-	*imdb
-	names nameTable
-	where relocation
-}
+// widerCrop is the side of the crops that Tiny Faces trains on.
+const widerCrop = 500
 
-func openPathIMDB(names []string, imageDir string, fields matfile.Struct, path, root string, info *Info) (format, error) {
-	shared, err := newIMDB(fields, len(names), info)
+func (o *opener) openPathIMDB(path string, names []string, top, fields matfile.Struct) (format, error) {
+	shared, err := newIMDB(fields, len(names), o.info)
 	if err != nil {
 		return nil, err
 	}
-	var chosen, named []string
-	for _, i := range shared.chosen {
-		if chosen = append(chosen, names[i]); names[i] != "" {
-			named = append(named, names[i])
+	stored, err := top.Get("imageDir")
+	if err != nil {
+		return nil, err
+	}
+	imageDir, _ := stored.(matfile.Text)
+	x := &index{
+		file: path, names: &nametable.Table{}, chosen: shared.chosen, label: shared.labelAt,
+		search: search{imageDir: string(imageDir[:min(len(imageDir), nametable.MaxNameBytes)]), near: around(path, 1), asRecordedFirst: true},
+	}
+	for i, name := range names {
+		if err := x.names.AddWithin(name, o.budget); err != nil {
+			return nil, fmt.Errorf("images.name{%d}: %w", i+1, err)
 		}
 	}
-	p := &pathIMDB{imdb: shared, names: newNameTable(chosen)}
-	files := &imageFiles{fileCatalogue: p, sets: shared.sets}
-	info.Layout += " of paths"
-	if len(named) == 0 {
-		files.lost = fmt.Errorf("%s: every name in the set %s is empty; choose another with --set", path, info.Set)
-		return files, nil
+	o.info.Layout += " of paths"
+	// These only set a default, so one that cannot be read is no reason to stop.
+	labels, _ := top.Get("labels")
+	boxes, _ := top.Get("boxes")
+	if wider, _ := labels.(matfile.Struct); wider["rects"] != nil {
+		o.info.Layout, o.info.Recipe, o.info.CropSide = o.info.Layout+", for WIDER FACE", "crop", widerCrop
+	} else if _, isStruct := boxes.(matfile.Struct); isStruct {
+		o.info.Layout, o.info.Recipe = o.info.Layout+", for Fast R-CNN", "detect"
 	}
-	if unnamed := len(chosen) - len(named); unnamed > 0 {
-		info.warn("The imdb has an empty name for %s.", human.Count(unnamed, "image"))
-	}
-	if p.where, files.lost = findImages(path, root, imageDir, names, named); files.lost == nil {
-		info.Root, info.Bytes = p.where.root(), files.estimateBytes()
-	}
+	files := o.openIndexes(indexes{x})
+	files.facts.Sets = shared.sets
 	return files, nil
 }
-
-func (p *pathIMDB) storedName(unit int) string { return p.names.at(unit) }
-
-func (p *pathIMDB) path(unit int) string { return p.where.path(p.names.at(unit)) }

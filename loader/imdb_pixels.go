@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"sync"
 
+	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/loader/internal/matfile"
 )
 
@@ -12,78 +14,120 @@ import (
 type pixelIMDB struct {
 	*imdb
 	height, width, channels int
-	// pixels are the chosen images, as rows of interleaved 8-bit values.
-	pixels []byte
+	// pixels gives the chosen images, as rows of interleaved 8-bit values. Inspecting needs none, so they are read when first asked for.
+	pixels func() ([]byte, error)
+	// tooLarge is set if they would not fit.
+	tooLarge  error
+	closeFile func() error
 }
 
-func openPixelIMDB(data *matfile.Numeric, fields matfile.Struct, info *Info) (format, error) {
-	if len(data.Dims) > 4 || data.Len() == 0 {
-		return nil, fmt.Errorf("the pixel array has the dimensions %v, and needs height x width x channels x images", data.Dims)
+func (o *opener) openPixelIMDB(path string, data *matfile.Array, fields matfile.Struct) (*pixelIMDB, error) {
+	set, err := fields.Numbers("set")
+	if err != nil {
+		return nil, err
 	}
-	// MATLAB drops trailing dimensions of size 1.
-	dims := [4]int{1, 1, 1, 1}
-	copy(dims[:], data.Dims)
-	if set, ok := fields["set"].(*matfile.Numeric); len(data.Dims) == 3 && (ok && set.Len() == dims[2] || !ok && dims[2] != 3) {
-		dims[2], dims[3] = 1, dims[2] // grey images, stacked without a dimension for the channel
+	dims, err := pixelDims(data, set)
+	if err != nil {
+		return nil, err
 	}
-	if len(data.Dims) == 2 {
-		if set, ok := fields["set"].(*matfile.Numeric); !ok || set.Len() != 1 {
-			return nil, fmt.Errorf("the pixel array is a %dx%d matrix; reshape it to height x width x channels x images", dims[0], dims[1])
-		}
-	}
-	shared, err := newIMDB(fields, dims[3], info)
+	shared, err := newIMDB(fields, dims[3], o.info)
 	if err != nil {
 		return nil, err
 	}
 	p := &pixelIMDB{imdb: shared, height: dims[0], width: dims[1], channels: dims[2]}
-	p.convert(data)
-	info.Layout += fmt.Sprintf(" of %dx%dx%d pixels", p.height, p.width, p.channels)
-	info.Bytes, info.InMemory, info.Recipe = int64(len(p.pixels)), true, "none"
+	shape := fmt.Sprintf("%dx%dx%d", p.height, p.width, p.channels)
+	o.info.Layout += " of " + shape + " pixels"
+	o.info.Images, o.info.Bytes, o.info.InMemory, o.info.Recipe = p.units(), int64(p.units()*p.imageBytes()), true, "none"
 	if p.channels == 1 {
-		info.Channels = 1
+		o.info.Channels = 1
 	}
+	if err := o.budget.Inflated(o.info.Bytes); err != nil {
+		p.tooLarge = fmt.Errorf("%s: the set has %s of %s, and at 8 bits a value %w", path, human.Count(p.units(), "image"), shape, err)
+	}
+	p.pixels = sync.OnceValues(func() ([]byte, error) {
+		pixels, err := p.convert(data, dims[3])
+		if err != nil {
+			return nil, fmt.Errorf("%s: the pixels: %w", path, err)
+		}
+		return pixels, nil
+	})
 	return p, nil
+}
+
+// pixelDims are the height, width, channels and number of images.
+func pixelDims(data *matfile.Array, set *matfile.Numeric) ([4]int, error) {
+	// MATLAB drops trailing dimensions of size 1.
+	dims := [4]int{1, 1, 1, 1}
+	copy(dims[:], data.Dims)
+	switch rank := len(data.Dims); {
+	case rank > 4 || data.Count == 0:
+		return dims, fmt.Errorf("the pixel array has the dimensions %v, and needs height x width x channels x images", data.Dims)
+	case rank == 3 && (set != nil && set.Len() == dims[2] || set == nil && dims[2] != 3):
+		dims[2], dims[3] = 1, dims[2] // grey images, stacked without a dimension for the channel
+	case rank == 2 && (set == nil || set.Len() != 1):
+		return dims, fmt.Errorf("the pixel array is a %dx%d matrix; reshape it to height x width x channels x images", dims[0], dims[1])
+	}
+	return dims, nil
 }
 
 func (p *pixelIMDB) imageBytes() int { return p.height * p.width * p.channels }
 
-// convert reorders MATLAB's column-major planes into rows.
-func (p *pixelIMDB) convert(data *matfile.Numeric) {
-	offset, scale := levelMapping(data)
-	p.pixels = make([]byte, p.units()*p.imageBytes())
-	for unit, image := range p.chosen {
-		from, to := int(image)*p.imageBytes(), p.pixels[unit*p.imageBytes():]
-		for c := range p.channels {
-			for x := range p.width {
-				for y := range p.height {
-					if level := (data.At(from)-offset)*scale + 0.5; level > 0 {
-						to[(y*p.width+x)*p.channels+c] = byte(min(level, 255))
-					}
-					from++
-				}
-			}
+// convert reorders MATLAB's column-major planes into rows, a run at a time, so that only the 8-bit copy need fit in memory.
+func (p *pixelIMDB) convert(data *matfile.Array, stored int) ([]byte, error) {
+	offset, scale, err := levelMapping(data)
+	if err != nil {
+		return nil, err
+	}
+	level := func(value float64) byte {
+		if value = (value-offset)*scale + 0.5; value > 0 {
+			return byte(min(value, 255))
+		}
+		return 0
+	}
+	pixels, unitAfter := make([]byte, p.units()*p.imageBytes()), make([]int32, min(stored, int(p.chosen[p.units()-1])+1))
+	if zero := level(0); zero != 0 {
+		for i := range pixels {
+			pixels[i] = zero
 		}
 	}
+	for unit, image := range p.chosen {
+		unitAfter[image] = int32(unit + 1)
+	}
+	return pixels, data.Runs(func(first int, run *matfile.Numeric) error {
+		for i := 0; i < run.Len(); {
+			column, y := (first+i)/p.height, (first+i)%p.height
+			x, c, image := column%p.width, column/p.width%p.channels, column/p.width/p.channels
+			count := min(p.height-y, run.Len()-i)
+			for k := 0; k < count && image < len(unitAfter) && unitAfter[image] > 0; k++ {
+				pixels[int(unitAfter[image]-1)*p.imageBytes()+((y+k)*p.width+x)*p.channels+c] = level(run.At(i + k))
+			}
+			i += count
+		}
+		return nil
+	})
 }
 
 // levelMapping maps stored values onto 0 to 255. They are usually that already, or 0 to 1;
 // any other range, such as one with the mean subtracted, is stretched to fit.
-func levelMapping(data *matfile.Numeric) (offset, scale float64) {
+func levelMapping(data *matfile.Array) (offset, scale float64, err error) {
 	low, high := 0.0, 0.0
-	for i := range data.Len() {
-		if value := data.At(i); value < low && !math.IsInf(value, 0) {
-			low = value
-		} else if value > high && !math.IsInf(value, 0) {
-			high = value
+	err = data.Runs(func(_ int, run *matfile.Numeric) error {
+		for i := range run.Len() {
+			if value := run.At(i); value < low && !math.IsInf(value, 0) {
+				low = value
+			} else if value > high && !math.IsInf(value, 0) {
+				high = value
+			}
 		}
-	}
+		return nil
+	})
 	switch {
 	case low == 0 && high <= 1:
-		return 0, 255
+		return 0, 255, err
 	case low == 0 && high <= 255:
-		return 0, 1
+		return 0, 1, err
 	}
-	return low, 255 / (high - low)
+	return low, 255 / (high - low), err
 }
 
 // storedName counts from 1, as MATLAB does.
@@ -91,19 +135,25 @@ func (p *pixelIMDB) storedName(unit int) string { return fmt.Sprintf("image %d",
 
 func (p *pixelIMDB) name(unit int64) string { return p.storedName(int(unit)) }
 
-func (p *pixelIMDB) close() error { return nil }
+func (p *pixelIMDB) close() error { return p.closeFile() }
 
 func (p *pixelIMDB) contents(context.Context) (Contents, error) {
-	c := catalogueContents(p)
-	c.Sets = p.sets
+	c := catalogueContents(p, false)
+	if c.Sets, c.Bytes, c.Shape = p.sets, int64(p.units()*p.imageBytes()), [3]int{p.channels, p.height, p.width}; p.tooLarge != nil {
+		c.Warnings = []string{p.tooLarge.Error()}
+	}
 	return c, nil
 }
 
 func (p *pixelIMDB) cursor(ReadOptions) (cursor, error) {
+	if p.tooLarge != nil {
+		return nil, p.tooLarge
+	}
+	pixels, err := p.pixels()
 	return &itemCursor{read: func(unit int, s *Sample) error {
 		s.origin, s.position, s.Label = p, int64(unit), p.appendLabel(s.Label, unit)
-		s.buffer = append(s.buffer[:0], p.pixels[unit*p.imageBytes():][:p.imageBytes()]...)
+		s.buffer = append(s.buffer[:0], pixels[unit*p.imageBytes():][:p.imageBytes()]...)
 		s.Data, s.Width, s.Height, s.Channels = s.buffer, p.width, p.height, p.channels
 		return nil
-	}}, nil
+	}}, err
 }

@@ -17,7 +17,6 @@ func writeIMDB(t *testing.T, variables map[string]any) string {
 
 func TestPublicIMDBs(t *testing.T) {
 	type answer struct {
-		Container  string
 		Count      int
 		Sets       map[string]int
 		FirstName  *string   `json:"first_name"`
@@ -25,11 +24,12 @@ func TestPublicIMDBs(t *testing.T) {
 		FirstLabel *float64  `json:"first_label"`
 		LastLabel  float64   `json:"last_label"`
 		Dims       []int     `json:"data_dims"`
+		DataMin    float64   `json:"data_min"`
 		DataMax    float64   `json:"data_max"`
 		Pixel      []float64 `json:"first_image_at_row10_col14"`
 	}
 	for name, want := range testkit.Expected[answer](t, "imdb") {
-		if want.Count == 0 || want.Container == "v7.3" {
+		if want.Count == 0 {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
@@ -52,7 +52,7 @@ func TestPublicIMDBs(t *testing.T) {
 				t.Fatalf("%d samples, failures %v", len(samples), failures)
 			}
 			for c, value := range want.Pixel {
-				if got := samples[0].Data[(10*want.Dims[1]+14)*want.Dims[2]+c]; float64(got) != value*255/want.DataMax {
+				if got := samples[0].Data[(10*want.Dims[1]+14)*want.Dims[2]+c]; float64(got) != (value-want.DataMin)*255/(want.DataMax-want.DataMin) {
 					t.Errorf("channel %d at row 10, column 14 is %d, want %v", c, got, value)
 				}
 			}
@@ -159,5 +159,27 @@ func TestIMDBFieldLayouts(t *testing.T) {
 		"must be one":       []any{"a.jpg"},
 	} {
 		testkit.WantError(t, openError(t, Options{}, writeIMDB(t, map[string]any{"images": images})), "imdb.mat", want)
+	}
+}
+
+func TestChunksThatCutAcrossImagesGiveTheSamePixels(t *testing.T) {
+	want, _ := readAll(t, mustOpen(t, Options{}, "testdata/pixels_v7.mat"), 1)
+	got, _ := readAll(t, mustOpen(t, Options{}, "testdata/pixels_v73.mat"), 1)
+	if len(got) != 3 || !slices.EqualFunc(got, want, func(a, b Sample) bool { return bytes.Equal(a.Data, b.Data) && a.Label[0] == b.Label[0] }) {
+		t.Errorf("%v, want %v", got, want)
+	}
+}
+
+func TestHDF5BeyondMATLABsIsRefusedByName(t *testing.T) {
+	testkit.WantError(t, openError(t, Options{}, "testdata/shuffled_v73.mat"), "shuffled_v73.mat", `"data"`, "filter 2 (shuffle)")
+	testkit.WantError(t, openError(t, Options{}, "testdata/superblock3_v73.mat"), "superblock version 3")
+	whole := testkit.Read(t, "testdata/pixels_v73.mat")
+	testkit.WantError(t, openError(t, Options{}, testkit.Files(t, map[string][]byte{"a.mat": whole[:len(whole)-9]})+"/a.mat"), "last 9 bytes", "truncated")
+}
+
+func TestAWIDERIMDBCropsAsTinyFacesDoes(t *testing.T) {
+	path := writeIMDB(t, map[string]any{"images": map[string]any{"name": []any{"a.jpg"}}, "labels": map[string]any{"rects": []any{}}})
+	if info := mustOpen(t, Options{}, path).Info(); info.Recipe != "crop" || info.CropSide != 500 {
+		t.Errorf("%+v", info)
 	}
 }

@@ -91,13 +91,13 @@ func TestUnusableInputNamesTheFileAndTheCause(t *testing.T) {
 	v73[125] = 2
 	folder := testkit.Files(t, map[string][]byte{
 		"empty.rec": nil, "lfs/train.rec": []byte("version https://git-lfs.github.com/spec/v1\n"), "notes.txt": []byte("hello"),
-		"train.lst": []byte("0\t1\ta.jpg"), "docs/readme.md": nil, "raw.rec": notImages, "indexed.rec": notImages, "indexed.idx": notImagesIndex,
+		"raw.lst": []byte("0\t1\ta.jpg"), "property": []byte("3,112,112"), "a.zip": []byte("PK\x03\x04"), "docs/readme.md": nil, "raw.rec": notImages, "indexed.rec": notImages, "indexed.idx": notImagesIndex,
 		"proto.rec": noHeader, "labels.rec": labelsOnly, "v73.mat": v73, "net.mat": testkit.MAT(map[string]any{"layers": "x"}, true),
 	})
 	testkit.Check(t, unix.Mkfifo(filepath.Join(folder, "pipe"), 0o600))
 	for name, want := range map[string]string{
 		"absent": "no such file", "empty.rec": "is empty", "lfs/train.rec": "git lfs pull", "lfs": "git lfs pull", "notes.txt": "not a RecordIO file",
-		"train.lst": "give the .rec", "docs": "no images here", "raw.rec": "not a JPEG", "indexed.rec": "not a JPEG", "proto.rec": "not an image record",
+		"raw.lst": "give the .rec", "property": "not a RecordIO file", "a.zip": "zip archive", "docs": "no images here", "raw.rec": "not a JPEG", "indexed.rec": "not a JPEG", "proto.rec": "not an image record",
 		"labels.rec": "no payload", "v73.mat": "v7.3", "net.mat": "variables [layers]", "pipe": "not a regular file",
 	} {
 		path := filepath.Join(folder, name)
@@ -118,12 +118,13 @@ func FuzzOpen(f *testing.F) {
 	f.Add(rec, idx)
 	f.Add(rec, []byte{})
 	f.Add(testkit.Read(f, "testdata/paths_v6.mat"), []byte{})
+	f.Add(testkit.Read(f, "testdata/pixels_v73.mat"), []byte{})
 	pixels := testkit.Doubles{Dims: []int{1, 2, 1, 2}, Values: []float64{1, 2, 3, 4}}
 	f.Add(testkit.MAT(map[string]any{"images": pixels, "labels": testkit.Row(1, 2), "set": testkit.Row(1, 1)}, false), []byte{})
 	f.Fuzz(func(t *testing.T, data, index []byte) {
 		folder := testkit.Files(t, map[string][]byte{"data.rec": data, "data.idx": index})
 		// The root keeps names that the fuzzer makes up inside the test's own folder.
-		d, err := Open(t.Context(), []string{folder + "/data.rec"}, Options{Root: folder})
+		d, err := Open(t.Context(), []string{folder + "/data.rec"}, Options{Root: folder, MaxInflatedBytes: 1 << 24})
 		if err != nil {
 			return
 		}
@@ -132,7 +133,7 @@ func FuzzOpen(f *testing.F) {
 		if d.Info().Images < 1 || d.Units() < 1 {
 			t.Fatalf("an empty data set was opened: %+v", d.Info())
 		}
-		if d.Info().Packed || d.Info().InMemory {
+		if _, err := d.NewReader(); err == nil && (d.Info().Packed || d.Info().InMemory) {
 			readAll(t, d, 2)
 		}
 	})

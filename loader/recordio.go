@@ -4,47 +4,35 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sort"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/iobound/iobound/internal/human"
+	"github.com/iobound/iobound/internal/limit"
 	"github.com/iobound/iobound/loader/internal/recordio"
 )
 
-// recordFile is one RecordIO file.
-type recordFile struct {
-	path string
-	packedFile
-	size int64
-	// offsets are those of the index, or nil without one.
-	offsets []int64
-	// firstUnit is the number of units in the files before this one.
-	firstUnit int
-}
-
-func (f *recordFile) name(offset int64) string { return fmt.Sprintf("%s at byte %d", f.path, offset) }
-
-func (f *recordFile) direct() recordio.File { return recordio.File{ReaderAt: f.file, Size: f.size} }
-
 // recordFiles is a data set of RecordIO files. With an index for each file a unit is a
-// record; otherwise it is a range of bytes, as long as the average record.
+// record; otherwise it is a range of bytes.
 type recordFiles struct {
-	files     []*recordFile
-	bytes     int64
-	indexed   bool
-	unitBytes int64
-	unitCount int
+	parts
+	indexed bool
+	limits  limit.Limits
 }
 
-func openRecordIO(ctx context.Context, paths []string, options Options, info *Info) (format, error) {
+func (f *part) direct() recordio.File { return recordio.File{ReaderAt: f.file, Size: f.size} }
+
+func (o *opener) openRecordIO(paths []string) (format, error) {
+	info := o.info
 	paths, err := chooseSplit(paths, info)
 	if err != nil {
 		return nil, err
 	}
-	r := &recordFiles{}
-	if err = r.open(paths, options.Index, info); err == nil {
-		err = r.divide(ctx, info)
+	r := &recordFiles{limits: o.budget.Limits}
+	r.newScanner = func(options ReadOptions, headsOnly bool) scanner { return r.scanner(options, headsOnly) }
+	if err = r.open(paths); err == nil && !o.WithoutIndex {
+		err = r.loadIndexes(o)
+	}
+	if err == nil {
+		err = r.divide(o.ctx, info)
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.close())
@@ -57,30 +45,27 @@ func openRecordIO(ctx context.Context, paths []string, options Options, info *In
 	return r, nil
 }
 
-func (r *recordFiles) open(paths []string, typedIndex string, info *Info) error {
+func (r *recordFiles) open(paths []string) error {
 	for _, path := range paths {
 		file, size, err := openRegular(path)
 		if err != nil {
 			return err
 		}
-		r.files, r.bytes = append(r.files, &recordFile{path: path, packedFile: packedFile{file: file}, size: size}), r.bytes+size
+		r.add(&part{path: path, packedFile: packedFile{file: file}, size: size})
 	}
-	var group errgroup.Group
-	group.SetLimit(parallelIO)
-	warnings := make([]string, len(r.files))
-	for i, f := range r.files {
-		group.Go(func() (err error) {
-			warnings[i], err = f.loadIndex(typedIndex)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	return nil
+}
+
+func (r *recordFiles) loadIndexes(o *opener) error {
+	warnings, failures := make([]string, len(r.files)), make([]error, len(r.files))
+	err := inParallel(o.ctx, len(r.files), func(i int) { warnings[i], failures[i] = r.files[i].loadIndex(o.ctx, o.Index) })
+	if err = errors.Join(append(failures, err)...); err != nil {
 		return err
 	}
 	var without []string
 	for i, f := range r.files {
 		if warnings[i] != "" {
-			info.warn("%s", warnings[i])
+			o.info.warn("%s", warnings[i])
 		}
 		if f.offsets == nil {
 			without = append(without, f.path)
@@ -88,7 +73,7 @@ func (r *recordFiles) open(paths []string, typedIndex string, info *Info) error 
 	}
 	r.indexed = len(without) == 0
 	if !r.indexed && len(without) < len(r.files) {
-		info.warn("No index is used, because there is none for %s.", listed(without))
+		o.info.warn("No index is used, because there is none for %s.", listed(without))
 	}
 	return nil
 }
@@ -102,31 +87,73 @@ func (r *recordFiles) divide(ctx context.Context, info *Info) error {
 		info.Images, r.unitBytes = r.unitCount, r.bytes/int64(r.unitCount)
 		return r.checkForImages(ctx)
 	}
-	var err error
-	if info.Images, info.Estimated, err = r.estimateImages(ctx); err != nil {
-		return err
-	}
-	r.unitBytes = (r.bytes/int64(info.Images) + 3) &^ 3
 	for _, f := range r.files {
-		f.offsets, f.firstUnit = nil, r.unitCount
-		r.unitCount += int((f.size + r.unitBytes - 1) / r.unitBytes)
+		f.offsets = nil
 	}
+	c, err := r.estimateImages(ctx, info)
+	if err == nil && c.images == 0 && c.unusable == 0 && info.Estimated {
+		// The leading records were far smaller than the rest, so no stretch held a start.
+		c, err = r.takeCensus(ctx, r.everything(), maxWindowBytes)
+		info.Images, info.Estimated = c.images, false
+	}
+	if err != nil {
+		return err
+	} else if c.images == 0 {
+		return r.noImagesError(c)
+	}
+	r.divideIntoRanges(info.Images)
 	return nil
 }
 
-func (r *recordFiles) units() int { return r.unitCount }
-
-// locate returns the file that holds a unit, and the unit after that file's last.
-func (r *recordFiles) locate(unit int) (*recordFile, int) {
-	after := sort.Search(len(r.files), func(i int) bool { return r.files[i].firstUnit > unit })
-	if after == len(r.files) {
-		return r.files[after-1], r.unitCount
+func (r *recordFiles) noImagesError(c census) error {
+	if c.firstProblem == "" {
+		c.firstProblem = r.files[0].path + ": its records have labels and no payload"
+	} else if c.pastLimit {
+		return errors.New(c.firstProblem)
 	}
-	return r.files[after-1], r.files[after].firstUnit
+	return fmt.Errorf("found no images: %s; pack the images with MXNet's im2rec", c.firstProblem)
+}
+
+// checkForImages looks at some indexed records, to refuse a file of something else at once.
+func (r *recordFiles) checkForImages(ctx context.Context) error {
+	var stretches []stretch
+	count := min(r.unitCount, samplePlaces)
+	for i := range count {
+		unit := i * r.unitCount / count
+		f, _ := r.locate(unit)
+		offset := f.offsets[unit-f.firstUnit]
+		stretches = append(stretches, stretch{f, offset, offset + recordio.FrameBytes})
+	}
+	c, err := r.takeCensus(ctx, stretches, maxWindowBytes)
+	if err == nil && c.images == 0 {
+		return r.noImagesError(c)
+	}
+	return err
+}
+
+func (r *recordFiles) contents(ctx context.Context) (Contents, error) {
+	c, err := r.takeCensus(ctx, r.everything(), r.unitBytes)
+	contents := c.contents(r.bytes)
+	switch {
+	case r.indexed && r.unitCount != c.images+c.unusable:
+		contents.Warnings = append(contents.Warnings,
+			fmt.Sprintf("The index lists %s and the data holds %s; a run follows the index.", human.Count(r.unitCount, "image"), human.Number(c.images)))
+	case r.indexed && c.listed < c.images:
+		contents.Warnings = append(contents.Warnings,
+			fmt.Sprintf("The index is stale: it has the wrong offset for %s. Rebuild it with MXNet's rec2idx.py.", human.Count(c.images-c.listed, "image")))
+	}
+	return contents, err
+}
+
+func (r *recordFiles) scanner(options ReadOptions, headsOnly bool) *recordScanner {
+	return &recordScanner{headsOnly: headsOnly, limits: r.limits, reader: packedReader{ReadOptions: options}}
 }
 
 func (r *recordFiles) cursor(options ReadOptions) (cursor, error) {
-	return &recordCursor{set: r, scanner: recordScanner{reader: packedReader{ReadOptions: options}}}, nil
+	if r.indexed {
+		return &partCursor{set: &r.parts, begin: (&indexScanner{recordScanner: r.scanner(options, false)}).begin}, nil
+	}
+	return r.rangeCursor(options), nil
 }
 
 func (r *recordFiles) close() (err error) {

@@ -1,8 +1,10 @@
 package loader
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
 	"strings"
@@ -18,12 +20,12 @@ const (
 
 // loadIndex reads the typed index, or else the one beside the file. The file can be read
 // without one, so a bad index is only an error if it was typed.
-func (f *recordFile) loadIndex(typed string) (warning string, err error) {
+func (f *part) loadIndex(ctx context.Context, typed string) (warning string, err error) {
 	path := typed
 	if path == "" {
 		path = strings.TrimSuffix(f.path, filepath.Ext(f.path)) + ".idx"
 	}
-	offsets, err := f.readIndex(path)
+	offsets, err := f.readIndex(ctx, path)
 	switch {
 	case err != nil && typed != "":
 		return "", fmt.Errorf("%w; rebuild the index, or leave it out", err)
@@ -50,15 +52,12 @@ func (f *recordFile) loadIndex(typed string) (warning string, err error) {
 	return warning, nil
 }
 
-func (f *recordFile) readIndex(path string) ([]int64, error) {
-	file, _, err := openRegular(path)
-	if err != nil {
+func (f *part) readIndex(ctx context.Context, path string) (offsets []int64, err error) {
+	if err := parseFile(ctx, path, func(file *io.SectionReader) (err error) {
+		offsets, err = recordio.ParseIndex(file, file.Size())
+		return err
+	}); err != nil {
 		return nil, err
-	}
-	defer file.Close()
-	offsets, err := recordio.ParseIndex(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if len(offsets) == 0 {
 		return nil, fmt.Errorf("%s: it lists no records", path)
@@ -75,7 +74,7 @@ func (f *recordFile) readIndex(path string) ([]int64, error) {
 }
 
 // extent is the distance from indexed record i to the next, and so its likely size on disk.
-func (f *recordFile) extent(i int) int64 {
+func (f *part) extent(i int) int64 {
 	if i+1 < len(f.offsets) {
 		return f.offsets[i+1] - f.offsets[i]
 	}

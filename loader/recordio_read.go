@@ -2,18 +2,18 @@ package loader
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"slices"
 
 	"github.com/iobound/iobound/internal/codec"
+	"github.com/iobound/iobound/internal/limit"
 	"github.com/iobound/iobound/loader/internal/recordio"
 )
 
 const (
-	pageBytes      = 4 << 10
-	syncBytes      = 32 << 10
-	maxWindowBytes = 2 << 20
+	syncBytes = 32 << 10
 	// maxGuessBytes caps a first read: an index that skips records makes extents too long.
 	maxGuessBytes = 1 << 20
 )
@@ -21,58 +21,28 @@ const (
 // errImageless marks a record that only carries labels. It is neither an image nor a failure.
 var errImageless = errors.New("the record holds no image")
 
-// recordCursor reads a span of units, a file at a time.
-type recordCursor struct {
-	set       *recordFiles
-	unit, end int // what has not been started on
-	entry     int // the next of the index's records, up to entryEnd
-	entryEnd  int
-	scanner   recordScanner
+// indexScanner reads some of the records that one file's index lists.
+type indexScanner struct {
+	*recordScanner
+	entry, end int
 }
 
-func (c *recordCursor) seek(from, to int) {
-	c.unit, c.end, c.entry, c.entryEnd = from, to, 0, 0
-	c.scanner.stop()
-}
-
-func (c *recordCursor) next(s *Sample) error {
-	for {
-		switch err := c.nextInFile(s); {
-		case errors.Is(err, errImageless):
-		case errors.Is(err, io.EOF) && c.unit < c.end:
-			c.startFile()
-		default:
-			return err
-		}
-	}
-}
-
-func (c *recordCursor) startFile() {
-	f, fileEnd := c.set.locate(c.unit)
-	from, to := c.unit-f.firstUnit, min(c.end, fileEnd)-f.firstUnit
-	c.unit = f.firstUnit + to
-	if !c.set.indexed {
-		c.scanner.start(f, int64(from)*c.set.unitBytes, int64(to)*c.set.unitBytes, maxWindowBytes)
-		return
-	}
-	c.entry, c.entryEnd = from, to
+func (c *indexScanner) begin(f *part, from, to int) sampleSource {
+	c.entry, c.end = from, to
 	window := maxWindowBytes
 	if to-from == 1 {
 		window = 0 // a lone record goes straight into its sample, in one read
 	}
-	c.scanner.start(f, f.offsets[from], f.offsets[to-1]+f.extent(to-1), window)
+	c.start(f, f.offsets[from], f.offsets[to-1]+f.extent(to-1), window)
+	return c
 }
 
-func (c *recordCursor) nextInFile(s *Sample) error {
-	if !c.set.indexed {
-		return c.scanner.next(s)
-	}
-	if c.entry >= c.entryEnd {
+func (c *indexScanner) next(s *Sample) error {
+	if c.entry >= c.end {
 		return io.EOF
 	}
-	f := c.scanner.file
 	c.entry++
-	_, err := c.scanner.read(s, f.offsets[c.entry-1], int(min(f.extent(c.entry-1), maxGuessBytes)))
+	_, err := c.read(s, c.file.offsets[c.entry-1], int(min(c.file.extent(c.entry-1), maxGuessBytes)))
 	return err
 }
 
@@ -80,18 +50,22 @@ func (c *recordCursor) nextInFile(s *Sample) error {
 type recordScanner struct {
 	// headsOnly reads just enough of each payload to tell its codec.
 	headsOnly bool
+	limits    limit.Limits
 
-	file    *recordFile
+	file    *part
 	reader  packedReader
 	window  window
 	at, end int64
 	// lost is set while at is not known to be the start of a record.
-	lost    bool
-	scratch []byte
+	lost bool
+	// previous is the offset of the record that led to at, or -1.
+	previous int64
+	scratch  []byte
 }
 
-func (r *recordScanner) start(f *recordFile, from, to int64, windowBytes int) {
+func (r *recordScanner) start(f *part, from, to int64, windowBytes int) {
 	r.file, r.at, r.end, r.lost = f, from, min(to, f.size), from > 0
+	r.previous = -1
 	r.reader.file = &f.packedFile
 	r.window = window{file: &r.reader, data: r.window.data[:0], wanted: r.end, most: windowBytes}
 }
@@ -99,7 +73,7 @@ func (r *recordScanner) start(f *recordFile, from, to int64, windowBytes int) {
 func (r *recordScanner) stop() { r.file = nil }
 
 func (r *recordScanner) frames() recordio.File {
-	return recordio.File{ReaderAt: &r.window, Size: r.file.size}
+	return recordio.File{ReaderAt: &r.window, Size: r.file.size, Check: r.limits.Record}
 }
 
 func (r *recordScanner) next(s *Sample) error {
@@ -121,10 +95,15 @@ func (r *recordScanner) next(s *Sample) error {
 		return io.EOF
 	}
 	next, err := r.read(s, r.at, 0)
-	if r.lost = next == 0; r.lost {
-		next = r.at + 4
+	switch r.lost = next == 0; {
+	case !r.lost:
+		r.previous, r.at = r.at, next
+	case r.previous >= 0 && !r.frames().StartsAt(r.at):
+		// The fault may be in the length that led here, and then whole records were passed over.
+		r.previous, r.at = -1, r.previous+4
+	default:
+		r.previous, r.at = -1, r.at+4
 	}
-	r.at = next
 	return err
 }
 
@@ -136,7 +115,9 @@ func (r *recordScanner) read(s *Sample, offset int64, guess int) (next int64, er
 		keep = recordio.HeaderBytes + codec.SniffBytes
 	}
 	record, err := r.frames().Read(offset, &s.buffer, guess, keep)
-	if err != nil {
+	if limit.Passed(err) {
+		return record.Next, err
+	} else if err != nil {
 		return 0, err
 	}
 	image, err := recordio.ParseImage(record)
@@ -152,37 +133,8 @@ func (r *recordScanner) read(s *Sample, offset int64, guess int) (next int64, er
 		}
 	}
 	s.Data, s.Label = record.Data[image.PayloadAt:], image.AppendLabel(s.Label[:0], record)
+	if r.headsOnly && codec.Sniff(s.Data) == "" {
+		return record.Next, fmt.Errorf("its payload is not a %s image (raw pixels have no recorded shape)", codec.Names)
+	}
 	return record.Next, nil
-}
-
-// window turns the small reads of a sequential scan into few large ones.
-type window struct {
-	file   io.ReaderAt
-	data   []byte
-	start  int64
-	wanted int64 // reading ahead stops about here
-	most   int
-}
-
-func (w *window) ReadAt(p []byte, offset int64) (int, error) {
-	served := 0
-	if offset >= w.start && offset < w.start+int64(len(w.data)) {
-		served = copy(p, w.data[offset-w.start:])
-	}
-	rest, offset := p[served:], offset+int64(served)
-	if len(rest) == 0 {
-		return served, nil
-	}
-	size := int(min(max(w.wanted-offset, pageBytes), int64(w.most)))
-	if len(rest) >= size {
-		n, err := w.file.ReadAt(rest, offset)
-		return served + n, err
-	}
-	w.data, w.start = slices.Grow(w.data[:0], size)[:size], offset
-	n, err := w.file.ReadAt(w.data, offset)
-	w.data = w.data[:n]
-	if n = copy(rest, w.data); n == len(rest) {
-		err = nil
-	}
-	return served + n, err
 }

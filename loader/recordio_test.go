@@ -193,3 +193,24 @@ func TestALargeFileWithoutAnIndexIsEstimatedFromAllOver(t *testing.T) {
 		t.Errorf("%+v", c)
 	}
 }
+
+func TestADamagedStartOrLengthLosesOnlyItsOwnRecord(t *testing.T) {
+	record := testkit.ImageRecord(tinyJPEG[:40], 1)
+	whole, _ := testkit.RecordIO(slices.Repeat([][]byte{record}, 9)...)
+	size := len(whole) / 9
+	for at, want := range map[int]string{0: "at byte 0: damaged", 2*size + 5: "damaged"} {
+		rec := slices.Clone(whole)
+		rec[at]++
+		samples, failures := readAll(t, mustOpen(t, Options{}, testkit.Files(t, map[string][]byte{"a.rec": rec})), 100)
+		if len(samples) < 8 || len(failures) != 1 || !strings.Contains(failures[0], want) {
+			t.Errorf("byte %d changed: %d samples, failures %v", at, len(samples), failures)
+		}
+	}
+}
+
+func TestInspectFindsAStaleOffsetThatOpeningMissed(t *testing.T) {
+	rec, idx := testkit.RecordIO(slices.Repeat([][]byte{testkit.ImageRecord(tinyJPEG[:40], 1)}, 100)...)
+	stale := strings.ReplaceAll(strings.Replace(string(idx), "\n3\t216\n", "\n3\t220\n", 1), "\n", "\r")
+	c := mustInspect(t, mustOpen(t, Options{}, testkit.Files(t, map[string][]byte{"a.rec": rec, "a.idx": []byte(stale)})))
+	testkit.WantText(t, strings.Join(c.Warnings, ""), "stale", "1 image")
+}

@@ -196,6 +196,8 @@ func recipeLine(s result.Settings) string {
 		steps = []string{"resize", place + " crop"}
 	case s.Recipe == "crop":
 		steps = []string{place + " crop", "no resize"}
+	case s.Scale[0] > 0:
+		steps = []string{fmt.Sprintf("short side %d, long side at most %d", s.Scale[0], s.Scale[1])}
 	case s.Recipe == "detect":
 		steps = []string{"short side 600"}
 	default:

@@ -12,7 +12,13 @@ import (
 
 // headline is the verdict in one sentence, opening with whatever was guessed.
 func headline(r *result.Result) string {
-	if r.Verdict == nil {
+	switch {
+	case r.Interrupted && len(r.Pipeline.Trials) == 0:
+		return "The run was interrupted before it reached the pipeline, so there is no verdict."
+	case r.Interrupted:
+		return fmt.Sprintf("The run was interrupted, so there is no verdict; in %s the pipeline delivered %s img/s with %s.",
+			human.Count(len(r.Pipeline.Trials), "trial"), human.Number(r.Pipeline.ImagesPerSec), human.Count(r.Pipeline.Workers, "worker"))
+	case r.Verdict == nil:
 		sentence := fmt.Sprintf("The pipeline alone delivers %s img/s with %s", human.Number(r.Pipeline.ImagesPerSec), human.Count(r.Pipeline.Workers, "worker"))
 		if r.Loader != nil {
 			sentence += fmt.Sprintf(", and %s delivers %s", r.Loader.Name(), human.Number(r.Loader.ImagesPerSec))

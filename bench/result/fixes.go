@@ -175,7 +175,7 @@ func (a *advisor) tryExperiments() {
 		}
 	}
 	tested := slices.ContainsFunc(a.Experiments, func(e Experiment) bool { return e.Cold != nil })
-	if a.verdict.Bound == "storage" && a.Dataset.Kind != "recordio" && !tested {
+	if a.verdict.Bound == "storage" && a.Dataset.Kind != "recordio" && a.Dataset.Kind != "tar" && !tested {
 		a.fixes = append(a.fixes, Fix{Name: "pack", Basis: "untested", Setting: "Packing into RecordIO may help; --scratch DIR, on the data's own file system, measures that"})
 	}
 }

@@ -22,7 +22,7 @@ type Result struct {
 	Host        Host         `json:"host"`
 	Settings    Settings     `json:"settings"`
 	Storage     *Storage     `json:"storage,omitempty"`
-	Pipeline    Pipeline     `json:"pipeline"`
+	Pipeline    Pipeline     `json:"pipeline,omitzero"`
 	Loader      *Loader      `json:"loader,omitempty"`
 	Transfer    *Transfer    `json:"transfer,omitempty"`
 	Demand      *Demand      `json:"demand,omitempty"`
@@ -31,6 +31,8 @@ type Result struct {
 	Paced       *Paced       `json:"paced,omitempty"`
 	Experiments []Experiment `json:"experiments,omitempty"`
 	Verdict     *Verdict     `json:"verdict,omitempty"`
+	// Interrupted is set if the run was stopped. It then has the trials that it finished, perhaps none of the pipeline's, and no verdict.
+	Interrupted bool `json:"interrupted,omitempty"`
 	// Dumped names the images of a saved batch, in order.
 	Dumped   []string `json:"dumped,omitempty"`
 	Warnings []string `json:"warnings"`
@@ -78,8 +80,10 @@ type Settings struct {
 	Area   [2]float64 `json:"area,omitzero"`
 	Aspect [2]float64 `json:"aspect,omitzero"`
 	Side   [2]int     `json:"side,omitzero"`
-	Mean   []float32  `json:"mean,omitempty"`
-	Std    []float32  `json:"std,omitempty"`
+	// Scale is the short side and the most for the long side, where the data set gives the recipe detect its own.
+	Scale [2]int    `json:"scale,omitzero"`
+	Mean  []float32 `json:"mean,omitempty"`
+	Std   []float32 `json:"std,omitempty"`
 
 	Pixels       string  `json:"pixels"`
 	BatchSize    int     `json:"batch_size"`
@@ -193,7 +197,7 @@ func Read(from io.Reader) (*Result, error) {
 		return nil, fmt.Errorf("the result has format %d, and this iobound reads up to %d: use a newer one", r.Format, Format)
 	case err != nil:
 		return nil, fmt.Errorf("not a result of iobound run: %w", err)
-	case r.Format < 1 || r.Pipeline.ImagesPerSec <= 0:
+	case r.Format < 1 || r.Pipeline.ImagesPerSec <= 0 && (!r.Interrupted || r.Verdict != nil):
 		return nil, errors.New("not a result of iobound run: it has no format or no pipeline rate")
 	}
 	if missing := r.missingPart(); missing != "" {

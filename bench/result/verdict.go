@@ -49,9 +49,9 @@ const (
 	cachedFactor = 1.5
 )
 
-// Judge compares supply with demand. It returns nil for a result without demand.
+// Judge compares supply with demand. It returns nil for a result without demand, or an interrupted one.
 func Judge(r *Result) *Verdict {
-	if r.Demand == nil {
+	if r.Demand == nil || r.Interrupted {
 		return nil
 	}
 	m := r.machine()

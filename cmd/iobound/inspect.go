@@ -3,101 +3,123 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"maps"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/iobound/iobound/internal/human"
+	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/dcn"
+	"github.com/iobound/iobound/internal/survey"
 	"github.com/iobound/iobound/loader"
 )
 
-const shownLabels = 12
+// errFoundBad sets the exit status, after the output has said why.
+var errFoundBad = errors.New("there are bad records")
+
+type inspectFlags struct {
+	data         loader.Options
+	survey       survey.Options
+	verify, json bool
+}
+
+// inspection is the output of inspect.
+type inspection struct {
+	loader.Contents
+	Profile    *result.Profile `json:"profile,omitempty"`
+	Experiment *dcn.Experiment `json:"experiment,omitempty"`
+	*survey.Verified
+}
 
 func newInspectCommand() *cobra.Command {
-	var options loader.Options
-	var asJSON bool
+	var f inspectFlags
 	cmd := &cobra.Command{
-		Use:   "inspect DATA...",
-		Short: "Say what a data set holds, without needing the images of an index",
+		Use:     "inspect DATA...",
+		Short:   "Say what a data set holds, without needing the images of an index",
+		Example: "  iobound inspect train.rec\n  iobound inspect train.csv --root /data/images --verify",
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
-				return errors.New("inspect needs a data set: a RecordIO file, an image folder or an imdb.mat")
+				return errors.New("inspect needs a data set: " + dataKinds)
+			} else if f.survey.Workers > maxWorkers {
+				return tooManyWorkers(f.survey.Workers)
 			}
 			progress := &progress{terminal: terminalOrNil(cmd.ErrOrStderr())}
-			progress.wait("counting")
-			contents, err := inspect(cmd.Context(), paths, options)
-			if progress.finish(); err != nil {
+			found, err := f.inspect(cmd.Context(), paths, progress)
+			switch progress.finish(); {
+			case err != nil:
 				return err
+			case f.json:
+				err = printJSON(cmd.OutOrStdout(), found)
+			default:
+				err = found.print(cmd.OutOrStdout())
 			}
-			if !asJSON {
-				return printContents(cmd.OutOrStdout(), contents)
+			if err == nil && found.Verified != nil && len(found.Bad) > 0 {
+				return errFoundBad
 			}
-			return printJSON(cmd.OutOrStdout(), contents)
+			return err
 		},
 	}
-	addDataFlags(cmd.Flags(), &options)
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&f.verify, "verify", false, "decode every image, and list the bad ones; exit status 1 if there are any")
+	flags.BoolVar(&f.json, "json", false, "print JSON")
+	flags.Var(count(&f.survey.Workers), "workers", "images verified at once (default: one a usable CPU, and at least 16)")
+	addDataFlags(flags, &f.data, &f.survey.MaxPixels)
 	return cmd
 }
 
-func inspect(ctx context.Context, paths []string, options loader.Options) (loader.Contents, error) {
-	data, err := loader.Open(ctx, paths, options)
+func (f *inspectFlags) inspect(ctx context.Context, paths []string, progress *progress) (*inspection, error) {
+	progress.wait("counting")
+	data, err := loader.Open(ctx, paths, f.data)
 	if err != nil {
-		return loader.Contents{}, err
+		return nil, err
 	}
 	defer data.Close()
-	return data.Inspect(ctx)
+	found := &inspection{}
+	if found.Contents, err = data.Inspect(ctx); err == nil {
+		err = f.addExperiment(ctx, paths, found)
+	}
+	switch {
+	case err != nil:
+	case f.verify:
+		err = f.addVerified(ctx, data, found, progress)
+	case !data.Info().InMemory:
+		found.Profile, err = survey.Sample(ctx, data)
+	}
+	return found, err
 }
 
-func printContents(w io.Writer, c loader.Contents) error {
-	var text strings.Builder
-	row := func(name, value string) {
-		if value != "" {
-			fmt.Fprintf(&text, "%-8s %s\n", name, human.Plain(value))
+func (f *inspectFlags) addVerified(ctx context.Context, data *loader.Dataset, found *inspection, progress *progress) (err error) {
+	info := data.Info()
+	if info.Kind == "recordio" {
+		// An index may be stale, or list only a part.
+		options := f.data
+		options.WithoutIndex = true
+		if data, err = loader.Open(ctx, info.Paths, options); err != nil {
+			return err
 		}
+		defer data.Close()
 	}
-	images := human.Number(c.Images)
-	if c.Set != "" {
-		images += " in set " + c.Set
+	progress.begin("verifying", barSteps)
+	f.survey.Progress = progress.set
+	if found.Verified, err = survey.Verify(ctx, data, f.survey); err != nil {
+		return err
 	}
-	var sets []string
-	for _, name := range slices.Sorted(maps.Keys(c.Sets)) {
-		sets = append(sets, name+" "+human.Number(c.Sets[name]))
+	if found.Profile = found.Verified.Profile; found.BytesEstimated {
+		found.Contents.Bytes, found.BytesEstimated = found.Verified.Bytes, false
 	}
-	row("kind", c.Kind+": "+c.Layout)
-	row("images", images)
-	row("sets", strings.Join(sets, ", "))
-	if c.Classes > 0 {
-		row("classes", human.Number(c.Classes))
-	}
-	row("root", c.Root)
-	row("first", entryLine(c.First))
-	row("last", entryLine(c.Last))
-	for _, warning := range c.Warnings {
-		row("Warning:", warning)
-	}
-	_, err := io.WriteString(w, text.String())
-	return err
+	return nil
 }
 
-func entryLine(e loader.Entry) string {
-	if e.Name == "" {
-		e.Name = "(no name)"
+func (f *inspectFlags) addExperiment(ctx context.Context, paths []string, found *inspection) (err error) {
+	if found.Experiment, err = readExperiment(paths, f.data); found.Experiment == nil || found.Experiment.GPUs == "" {
+		return err
 	}
-	if len(e.Label) == 0 {
-		return e.Name
+	choice, err := experimentGPUs(paths[0], found.Experiment)
+	if err != nil {
+		return err
 	}
-	line := e.Name + ", label"
-	for _, value := range e.Label[:min(len(e.Label), shownLabels)] {
-		line += " " + strconv.FormatFloat(value, 'g', 8, 64)
+	problem, err := gpuProblem(ctx, choice)
+	if problem != "" {
+		found.Warnings = append(found.Warnings, problem)
 	}
-	if len(e.Label) > shownLabels {
-		line += fmt.Sprintf(" and %d more", len(e.Label)-shownLabels)
-	}
-	return line
+	return err
 }

@@ -24,6 +24,7 @@ import (
 
 const (
 	exitDone        = 0
+	exitFailed      = 1
 	exitUnusable    = 2
 	exitInterrupted = 130
 )
@@ -63,6 +64,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil:
 		return exitDone
+	case errors.Is(err, errFoundBad):
+		return exitFailed
 	case ctx.Err() != nil:
 		tell(stderr, "interrupted")
 		return exitInterrupted

@@ -83,7 +83,7 @@ func (f *runFlags) paths(args []string) ([]string, error) {
 		f.data.Index = m.valIndex
 		return []string{m.val}, nil
 	case len(args) == 0 && f.typed("data-train", "data-val", "data-train-idx", "root", "set") != nil:
-		return nil, errors.New("no data set was given: name a RecordIO file, an image folder or an imdb.mat")
+		return nil, errors.New("no data set was given: name " + dataKinds)
 	}
 	return args, nil
 }

@@ -83,6 +83,10 @@ func workingInData(paths []string, root string) bool {
 	here := resolve(".")
 	for path := range strings.SplitSeq(strings.Join(paths, ";")+";"+root, ";") {
 		stat, err := os.Stat(path)
+		if pattern := strings.IndexAny(path, "*?[{"); err != nil && pattern >= 0 {
+			path = filepath.Dir(path[:pattern] + "_")
+			stat, err = os.Stat(path)
+		}
 		if err != nil {
 			continue
 		}

@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	maxQuality     = 100
-	maxPackWorkers = 4096
-	shownSkips     = 10
+	maxQuality = 100
+	maxWorkers = 4096
+	shownSkips = 10
 )
 
 type packFlags struct {
@@ -55,15 +55,19 @@ func newPackCommand() *cobra.Command {
 	}
 	flags, o := cmd.Flags(), &f.options
 	flags.SortFlags = false
-	addDataFlags(flags, &f.data)
+	addDataFlags(flags, &f.data, &o.MaxPixels)
 	flags.Var(count(&o.Resize), "resize", "scale each image's shorter side to this (default: keep its bytes)")
 	flags.Var(count(&o.Quality), "quality", "write JPEGs of this quality, up to 100 (default with --resize: 95)")
-	flags.Var(choice(&f.order, "shuffle", "sequential"), "order", "shuffle (default) or sequential (default for RecordIO)")
+	flags.Var(choice(&f.order, "shuffle", "sequential"), "order", "shuffle (default) or sequential (default for RecordIO and tar)")
 	flags.Uint64Var(&o.Seed, "seed", 0, "the seed `N` for the shuffle")
 	flags.Var(count(&o.Workers), "workers", "images worked on at once (default: one a usable CPU, and at least 16)")
 	flags.BoolVar(&o.Replace, "force", false, "replace files that exist")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	return cmd
+}
+
+func tooManyWorkers(workers int) error {
+	return fmt.Errorf("--workers %d is too many; give 1 to %d", workers, maxWorkers)
 }
 
 func (f *packFlags) check(args []string) error {
@@ -72,8 +76,8 @@ func (f *packFlags) check(args []string) error {
 		return errors.New("pack needs a data set and then a name that ends in .rec, as in: iobound pack photos train.rec")
 	case f.options.Quality > maxQuality:
 		return fmt.Errorf("--quality %d is too high; give 1 to %d", f.options.Quality, maxQuality)
-	case f.options.Workers > maxPackWorkers:
-		return fmt.Errorf("--workers %d is too many; give 1 to %d", f.options.Workers, maxPackWorkers)
+	case f.options.Workers > maxWorkers:
+		return tooManyWorkers(f.options.Workers)
 	case f.options.Replace:
 		return nil
 	}
@@ -93,6 +97,9 @@ func (f *packFlags) pack(ctx context.Context, paths []string, out string, progre
 	}
 	// Read in chunks, a file that is sorted by class would give batches of one class.
 	f.options.Shuffle = f.order == "shuffle" || f.order == "" && !info.Packed
+	if f.options.Shuffle && info.Streams {
+		info.Warnings = append(info.Warnings, "A compressed shard can only be read from its start, so only the shards are shuffled. To shuffle the images, pack the new file again.")
+	}
 	progress.begin("packing", barSteps)
 	f.options.Progress = progress.set
 	summary, err := pack.Dataset(ctx, data, out, f.options)

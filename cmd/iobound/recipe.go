@@ -1,11 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/iobound/iobound/decode"
+	"github.com/iobound/iobound/internal/convention"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -19,10 +19,9 @@ var (
 // name what was asked for and is not done.
 func (f *runFlags) chooseRecipe(data loader.Info) (recipe decode.Recipe, warnings []string, err error) {
 	m := &f.mxnet
-	if recipe, err = decode.NewRecipe(f.recipeName(data)); err != nil {
+	if recipe, err = convention.Recipe(f.recipeName(data), data); err != nil {
 		return recipe, nil, err
 	}
-	recipe.Channels = cmp.Or(data.Channels, recipe.Channels)
 	if f.shape != nil {
 		if recipe.Channels = f.shape[0]; recipe.Width > 0 {
 			recipe.Height, recipe.Width = f.shape[1], f.shape[2]
@@ -46,6 +45,7 @@ func (f *runFlags) chooseRecipe(data loader.Info) (recipe decode.Recipe, warning
 	return recipe, warnings, nil
 }
 
+// recipeName is empty where the command line leaves the choice to the data set.
 func (f *runFlags) recipeName(data loader.Info) string {
 	switch m := &f.mxnet; {
 	case f.recipe != "":
@@ -57,7 +57,7 @@ func (f *runFlags) recipeName(data loader.Info) string {
 	case data.Recipe == "none" && f.shape != nil:
 		return "crop"
 	}
-	return cmp.Or(data.Recipe, "train")
+	return ""
 }
 
 // applyCropFlags sets those of MXNet's crop flags that the recipe has a place for, and returns the others.
@@ -88,7 +88,7 @@ func (f *runFlags) applyCropFlags(recipe *decode.Recipe) (skipped []string) {
 			skipped = append(skipped, aspectFlags...)
 		}
 	}
-	if recipe.RandomCrop = m.randomCrop; m.randomCrop && recipe.Width == 0 {
+	if recipe.RandomCrop = recipe.RandomCrop || m.randomCrop; m.randomCrop && recipe.Width == 0 {
 		recipe.RandomCrop, skipped = false, append(skipped, "--random-crop")
 	}
 	if hasSide := m.side != [2]int{-1, -1}; hasSide && recipe.Name == "crop" {

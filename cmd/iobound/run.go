@@ -27,7 +27,8 @@ func newRunCommand(commandLine []string) *cobra.Command {
 		Long: `iobound measures how many images a second this machine can read and decode, compares that
 with what the GPUs can consume, and says which limits training.
 
-DATA is a RecordIO file, a folder of them, an image folder or a MatConvNet imdb.mat.
+DATA is what training reads: an image folder, RecordIO, tar shards, a MatConvNet imdb.mat, a list or
+table of paths, a VOC devkit, COCO's JSON, a roidb cache or a Deformable-ConvNets YAML.
 With no DATA it uses generated images like ImageNet's.`,
 		Example: `  iobound run /data/imagenet/train --network resnet18
   iobound run imdb.mat --root /data/images --gpu-rate 2400
@@ -47,7 +48,7 @@ With no DATA it uses generated images like ImageNet's.`,
 
 // checkVerb catches a mistyped verb, which would otherwise be reported as missing data.
 func checkVerb(cmd *cobra.Command, args []string) error {
-	if cmd.HasParent() || len(args) == 0 || strings.ContainsAny(args[0], "./;") {
+	if cmd.HasParent() || len(args) == 0 || strings.ContainsAny(args[0], "./;*{") {
 		return nil
 	}
 	if _, err := os.Stat(args[0]); errors.Is(err, os.ErrNotExist) {
@@ -60,6 +61,9 @@ func run(cmd *cobra.Command, f *runFlags, args, commandLine []string) error {
 	stdout, stderr := cmd.OutOrStdout(), cmd.ErrOrStderr()
 	paths, err := f.paths(args)
 	if err != nil {
+		return err
+	}
+	if err := f.applyExperiment(paths); err != nil {
 		return err
 	}
 	if notice := f.ignoredNotice(args); notice != "" {
@@ -77,9 +81,10 @@ func run(cmd *cobra.Command, f *runFlags, args, commandLine []string) error {
 	if err == nil {
 		r, err = f.measure(cmd.Context(), paths, files, side, progress)
 	}
-	if progress.finish(); err != nil {
+	if progress.finish(); r == nil {
 		return err
 	}
+	interruption := err
 	r.Command = append([]string{"iobound"}, commandLine...)
 	// The summary is printed even if the files cannot be written, since it took a minute to get.
 	written, saveErr := files.save(r)
@@ -91,9 +96,10 @@ func run(cmd *cobra.Command, f *runFlags, args, commandLine []string) error {
 	if len(written) > 0 {
 		tell(stderr, "wrote "+strings.Join(written, ", "))
 	}
-	return errors.Join(saveErr, err)
+	return errors.Join(saveErr, err, interruption)
 }
 
+// measure returns a result with its error if the run was interrupted after some trials.
 func (f *runFlags) measure(ctx context.Context, paths []string, files *outputs, side *userSide, progress *progress) (*result.Result, error) {
 	config := f.benchConfig(progress)
 	if files.dump != nil {
@@ -125,14 +131,16 @@ func (f *runFlags) measure(ctx context.Context, paths []string, files *outputs, 
 	}
 	side.join(&config, data)
 	r, err := bench.Run(ctx, data, config)
-	if err != nil {
+	if err == nil {
+		err = side.runLoaderCommand(ctx, r)
+	}
+	if r == nil || err != nil && ctx.Err() == nil {
 		return nil, err
 	}
-	if err := side.finish(ctx, r); err != nil {
-		return nil, err
-	}
+	r.Interrupted = err != nil
+	side.finish(r)
 	r.Warnings = slices.Insert(r.Warnings, 0, warnings...)
-	return r, nil
+	return r, err
 }
 
 func (f *runFlags) benchConfig(progress *progress) bench.Config {

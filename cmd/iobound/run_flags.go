@@ -28,15 +28,10 @@ type runFlags struct {
 	json        bool
 }
 
-func addDataFlags(flags *pflag.FlagSet, options *loader.Options) {
-	flags.StringVar(&options.Root, "root", "", "the `DIR` that holds an imdb's images (default: looked for around the imdb)")
-	flags.StringVar(&options.Set, "set", "", "the `SPLIT`: train, val, test or all (default: an imdb's train, otherwise all)")
-}
-
 func newRunFlags(flags *pflag.FlagSet) *runFlags {
 	f := &runFlags{set: flags, dispBatches: 20}
 	flags.SortFlags = false
-	addDataFlags(flags, &f.data)
+	addDataFlags(flags, &f.data, &f.config.Decode.MaxPixels)
 
 	c := &f.config
 	flags.Var(choice(&f.recipe, "train", "val", "crop", "detect", "none"), "recipe", "train, val, crop, detect or none (default: train, or the format's own)")
@@ -49,7 +44,7 @@ func newRunFlags(flags *pflag.FlagSet) *runFlags {
 	flags.Var(workers, "data-nthreads", "MXNet's name for --workers")
 	flags.Var(count(&c.Readers), "readers", "reads in flight (default: 8 to 64, to suit the data)")
 	flags.Var(choice(&c.Decode.Engine, "turbo", "go"), "engine", "turbo (libjpeg-turbo; default) or go")
-	flags.Var(choice(&c.Order, "shuffle", "sequential", "chunk"), "order", "shuffle (default), sequential or chunk (default for a .rec without an index)")
+	flags.Var(choice(&c.Order, "shuffle", "sequential", "chunk"), "order", "shuffle (default), sequential or chunk (default for tar shards and a .rec without an index)")
 	flags.Var(choice(&c.Cache, "warm", "cold", "both"), "cache", "warm, cold, or both (default), which judges by the state that training will live in")
 	flags.Var(filled(&c.Scratch, "DIR"), "scratch", "a folder on the data's file system, in which to try packing")
 	flags.Var(duration(&c.Duration), "duration", "the length of one trial (default 2s)")

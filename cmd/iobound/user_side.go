@@ -50,6 +50,11 @@ func prepareUserSide(ctx context.Context, f *runFlags, progress *progress) (*use
 	}
 	if err == nil && !f.testIO {
 		err = u.prepareDemand(ctx)
+	} else if err == nil && f.demand.GPUs.Origin != "" {
+		var problem string
+		if problem, err = gpuProblem(ctx, f.demand.GPUs); problem != "" {
+			u.warn("%s", problem)
+		}
 	}
 	if err == nil && f.job.loader.log != "" {
 		u.loader, err = u.readLoader(ctx, f.job.loader, f.job.workers)
@@ -70,7 +75,7 @@ func (u *userSide) prepareDemand(ctx context.Context) (err error) {
 		// A stated rate may well be another machine's.
 		if err := u.demand.Machine.Check(u.demand.GPUs); err != nil && u.usesGPUs() {
 			return err
-		} else if err != nil {
+		} else if err := checkChoice(u.demand.Machine, u.demand.GPUs); err != nil {
 			u.warn("%v.", err)
 		}
 	}
@@ -176,22 +181,23 @@ func stockLoaderError(err error) error {
 	return fmt.Errorf("a stock DataLoader cannot be timed: %w; check --python, or give your own loader with --loader-cmd", err)
 }
 
-// finish runs what comes after the pipeline, and judges the whole.
-func (u *userSide) finish(ctx context.Context, r *result.Result) error {
-	if u.flags.job.loader.command != "" {
-		if err := u.runLoader(ctx, r); err != nil {
-			return err
-		}
+func (u *userSide) runLoaderCommand(ctx context.Context, r *result.Result) error {
+	if u.flags.job.loader.command == "" {
+		return nil
 	}
+	return u.runLoader(ctx, r)
+}
+
+// finish adds the user's side to the result, and judges the whole.
+func (u *userSide) finish(r *result.Result) {
 	if u.loader != nil {
 		r.Loader = u.loader
 	}
 	r.Transfer, r.Achieved, r.Watch = u.transfer, u.achieved, u.watch
-	if t := r.Transfer; t != nil {
+	if t := r.Transfer; t != nil && r.Demand != nil {
 		if pageable := t.PageableBytesPerSec / float64(t.ImageBytes); pageable < r.Demand.ImagesPerSec {
 			u.warn("From pageable memory the copy to the GPU gives only %s img/s. Batches must be pinned (pin_memory=True).", human.Number(pageable))
 		}
 	}
 	r.Verdict, r.Warnings = result.Judge(r), slices.Insert(r.Warnings, 0, u.warnings...)
-	return nil
 }

@@ -10,6 +10,9 @@ import (
 // SniffBytes is how much of a file Sniff needs.
 const SniffBytes = 32
 
+// LFSPointer starts the text that Git LFS leaves in place of a file.
+const LFSPointer = "version https://git-lfs"
+
 // Names lists the formats for messages.
 const Names = "JPEG, PNG, WebP, BMP, TIFF or GIF"
 

@@ -24,6 +24,9 @@ var source string
 //go:embed iobound_manifest.py
 var manifestReader string
 
+//go:embed iobound_tar.py
+var tarReader string
+
 const (
 	// warmUpRounds is one more than the DataLoader prefetches.
 	warmUpRounds = 3
@@ -73,6 +76,7 @@ func (q Request) Measure(ctx context.Context, r *result.Result, data *loader.Dat
 	if err != nil {
 		return nil, fmt.Errorf("its list of images could not be written: %w; set TMPDIR to a folder with room", err)
 	}
+	list.keepWarm(r)
 	m, err := pytorch.Measure[ready](ctx, job(python, r, l, list, cmp.Or(q.Trials, len(r.Pipeline.Trials))))
 	var refusal *pytorch.Refusal
 	switch {
@@ -123,7 +127,7 @@ func imagesWanted(r *result.Result, l *result.Loader) int {
 func job(python string, r *result.Result, l *result.Loader, list *manifest, trials int) pytorch.Job {
 	planned := time.Duration(float64(trials) * r.Settings.TrialSeconds * float64(time.Second))
 	j := pytorch.Job{Python: python, Script: source, Trials: trials, Patience: 2*planned + 30*time.Second, Limit: limit + 2*planned}
-	j.Modules = map[string]string{"iobound_manifest": manifestReader}
+	j.Modules = [][2]string{{"iobound_tar", tarReader}, {"iobound_manifest", manifestReader}}
 	// Stopped workers leave their sockets behind.
 	if len(list.Folder) <= maxTemporaryPath {
 		j.Env = []string{"TMPDIR=" + list.Folder}

@@ -34,7 +34,8 @@ def geometry(transforms: Any, settings: dict[str, Any]) -> list[Any]:
     if recipe == "crop":
         return [lambda image: resized(image, cover(image)) if cover(image) > 1 else image, crop((height, width))]
     if recipe == "detect":
-        return [lambda image: resized(image, min(600 / min(image.size), 1000 / max(image.size)))]
+        short, long = settings.get("scale", (600, 1000))
+        return [lambda image: resized(image, min(short / min(image.size), long / max(image.size)))]
     return []
 
 

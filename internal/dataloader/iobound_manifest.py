@@ -1,4 +1,4 @@
-"""Opens the images that a manifest lists: files, RecordIO records or raw pixels, warm or cold."""
+"""Opens the images that a manifest lists: files, RecordIO records, tar members or raw pixels, warm or cold."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ import os
 import struct
 from collections.abc import Iterator
 from typing import Any, BinaryIO, Callable
+
+from iobound_tar import members
 
 ENTRY = struct.Struct("<4q")
 FRAME = struct.Struct("<4sI")
@@ -114,6 +116,10 @@ class Reader:
         with open(os.path.join(self.manifest["folder"], name), "rb") as file:
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
+    def open_packed(self, path: bytes) -> BinaryIO:
+        ahead = RANGE_READ_AHEAD if self.manifest["ranges"] else RECORD_READ_AHEAD
+        return io.BufferedReader(ColdFile(path), ahead) if self.cold else open(path, "rb")
+
     def stored(self, entry: int) -> Iterator[Callable[[], Any]]:
         """Gives a function that opens each image of an entry, so that a bad one does not lose the rest."""
         from PIL import Image
@@ -128,10 +134,14 @@ class Reader:
             with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
                 yield lambda: Image.open(file)
             return
+        if self.manifest["kind"] == "tar":
+            with self.open_packed(path) as shard:
+                for payload in itertools.islice(members(shard, offset, length), self.manifest["limit"] or None):
+                    yield lambda: Image.open(io.BytesIO(payload))  # noqa: B023 - it is called before the next is read
+            return
         if path not in self.files:
             # A training job keeps them open too.
-            ahead = RANGE_READ_AHEAD if self.manifest["ranges"] else RECORD_READ_AHEAD
-            self.files[path] = io.BufferedReader(ColdFile(path), ahead) if self.cold else open(path, "rb"), os.path.getsize(path)  # noqa: SIM115
+            self.files[path] = self.open_packed(path), os.path.getsize(path)
         packed, size = self.files[path]
         if self.manifest["kind"] == "records":
             for payload in payloads(packed, offset, min(offset + length, size)):

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -16,7 +17,9 @@ const maxID = 1023
 // Choice is the GPUs that a user named. The zero value names none, and so means all that are visible.
 type Choice struct {
 	// IDs are CUDA's, from 0, however they were typed.
-	IDs    []int
+	IDs []int
+	// Origin says where they were read, if they were not typed.
+	Origin string
 	matlab bool
 }
 
@@ -97,7 +100,7 @@ func (m Machine) Check(c Choice) error {
 	if answered := m.CUDAErr == nil; !answered || c.IDs == nil || slices.Max(c.IDs) < m.Visible {
 		return nil
 	}
-	problem := "--gpus " + c.spell(c.IDs) + " names a GPU that is not there: "
+	problem := cmp.Or(c.Origin, "--gpus "+c.spell(c.IDs)) + " names a GPU that is not there: "
 	hiding := m.hiding()
 	if hiding != "" {
 		hiding = " (" + hiding + ")"

@@ -24,12 +24,21 @@ static void on_error(j_common_ptr jpeg) {
     fail(jpeg, message);
 }
 
+static int spoils_pixels(int code) {
+    return code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC || code == JWRN_BOGUS_PROGRESSION;
+}
+
 // When data runs out libjpeg only warns, and fills the image with grey at no cost.
 // Its other warnings, such as stray bytes between markers, are common in real data sets.
 static void on_message(j_common_ptr jpeg, int level) {
     int code = jpeg->err->msg_code;
-    if (level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER))
-        longjmp(((bridge_errors *)jpeg->err)->jump, BRIDGE_TRUNCATED);
+    bridge_errors *errors = (bridge_errors *)jpeg->err;
+    if (level >= 0) return;
+    if (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER) longjmp(errors->jump, BRIDGE_TRUNCATED);
+    if (errors->warning == 0 || (spoils_pixels(code) && !spoils_pixels(errors->warning))) {
+        errors->warning = code;
+        jpeg->err->format_message(jpeg, errors->message);
+    }
 }
 
 static void on_progress(j_common_ptr jpeg) {
@@ -40,6 +49,7 @@ static struct jpeg_error_mgr *quiet_errors(bridge_errors *errors) {
     jpeg_std_error(&errors->manager);
     errors->manager.error_exit = on_error;
     errors->manager.emit_message = on_message;
+    errors->warning = 0;
     return &errors->manager;
 }
 
@@ -125,6 +135,21 @@ int bridge_decode(bridge_decoder *d, int reduce, int grey, JDIMENSION x, JDIMENS
     d->jpeg.scale_denom = reduce;
     decode_crop(d, grey, x, y, width, height, pixels, stride);
     return BRIDGE_OK;
+}
+
+// bridge_check decodes at an eighth of the size, for which libjpeg still reads every coefficient.
+int bridge_check(bridge_decoder *d) {
+    j_decompress_ptr jpeg = &d->jpeg;
+    RETURN_ON_JUMP(d)
+    jpeg->scale_num = 1;
+    jpeg->scale_denom = 8;
+    jpeg->out_color_space = jpeg->num_components == 4 ? JCS_CMYK : JCS_EXT_RGBX;
+    jpeg_start_decompress(jpeg);
+    JSAMPARRAY row = jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, 4 * jpeg->output_width, 1);
+    read_rows(jpeg, row[0], 0, jpeg->output_height, 0);
+    jpeg_finish_decompress(jpeg);
+    if (d->errors.warning == 0) return BRIDGE_OK;
+    return spoils_pixels(d->errors.warning) ? BRIDGE_FAILED : BRIDGE_WARNED;
 }
 
 int bridge_encode(bridge_encoder *e, unsigned char *pixels, int width, int height, int quality, int subsample) {

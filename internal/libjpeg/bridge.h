@@ -11,12 +11,13 @@
 #error "This libjpeg is not libjpeg-turbo. Install libjpeg-turbo's headers, or build with CGO_ENABLED=0."
 #endif
 
-enum { BRIDGE_OK, BRIDGE_FAILED, BRIDGE_TRUNCATED };
+enum { BRIDGE_OK, BRIDGE_FAILED, BRIDGE_TRUNCATED, BRIDGE_WARNED };
 
 typedef struct {
     struct jpeg_error_mgr manager;
     jmp_buf jump;
     char message[JMSG_LENGTH_MAX];
+    int warning; // the code of the first one, or of a later one that means wrong pixels
 } bridge_errors;
 
 typedef struct {
@@ -39,4 +40,5 @@ int bridge_init(bridge_decoder *d);
 int bridge_open(bridge_decoder *d, const unsigned char *data, size_t size);
 int bridge_decode(bridge_decoder *d, int reduce, int grey, JDIMENSION x, JDIMENSION y, JDIMENSION width,
                   JDIMENSION height, unsigned char *pixels, size_t stride);
+int bridge_check(bridge_decoder *d);
 int bridge_encode(bridge_encoder *e, unsigned char *pixels, int width, int height, int quality, int subsample);

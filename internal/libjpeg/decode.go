@@ -65,6 +65,17 @@ func (d *Decoder) Decode(r Request, pixels []byte, stride int) (left int, err er
 	return int(d.c.x), err
 }
 
+// Check reads the opened image to its end, in place of Decode. It fails on damage that Decode
+// would paint over, and returns any milder warning.
+func (d *Decoder) Check() (warning string, err error) {
+	defer d.pinned.Unpin()
+	status := C.bridge_check(d.c)
+	if status == C.BRIDGE_WARNED {
+		return message(&d.c.errors), nil
+	}
+	return "", d.check(status)
+}
+
 // Close frees the decoder.
 func (d *Decoder) Close() {
 	d.pinned.Unpin()

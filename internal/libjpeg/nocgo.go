@@ -21,6 +21,9 @@ func (*Decoder) Open([]byte) (width, height int, err error) { return 0, 0, errNo
 // Decode fails in this build.
 func (*Decoder) Decode(Request, []byte, int) (left int, err error) { return 0, errNotBuilt }
 
+// Check fails in this build.
+func (*Decoder) Check() (warning string, err error) { return "", errNotBuilt }
+
 // Close does nothing.
 func (*Decoder) Close() {}
 

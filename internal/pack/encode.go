@@ -28,7 +28,7 @@ func newEncoder(options Options) (*encoder, error) {
 	}
 	e := &encoder{options: options}
 	if err == nil {
-		e.decoder, err = decode.New(decode.Options{Recipe: recipe, Pixels: "uint8"})
+		e.decoder, err = decode.New(decode.Options{Recipe: recipe, Pixels: "uint8", MaxPixels: options.MaxPixels})
 	}
 	return e, err
 }

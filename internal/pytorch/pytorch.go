@@ -64,8 +64,8 @@ func FindPython(typed string) (string, error) {
 // Job is a script and what to ask of it.
 type Job struct {
 	Python, Script string
-	// Modules are sources that the script may import, by name.
-	Modules map[string]string
+	// Modules are sources that the script may import, each after its name and after those that it imports itself.
+	Modules [][2]string
 	// Requests has one for each process.
 	Requests []map[string]any
 	Env      []string
@@ -78,10 +78,7 @@ type Job struct {
 // Measure runs a job. Ready is what the script says of itself before its first trial.
 // An error is the context's, a *Refusal, or a *command.Error.
 func Measure[Ready any](ctx context.Context, job Job) (*Measurement[Ready], error) {
-	modules := [][2]string{{"iobound_protocol", protocol}}
-	for name, source := range job.Modules {
-		modules = append(modules, [2]string{name, source})
-	}
+	modules := append([][2]string{{"iobound_protocol", protocol}}, job.Modules...)
 	sources, _ := json.Marshal(append(modules, [2]string{"__main__", job.Script})) // strings cannot fail
 	c := newCollector[Ready](job)
 	running, stop := context.WithCancel(ctx)

@@ -4,8 +4,9 @@ import (
 	"bufio"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
+
+	"github.com/iobound/iobound/internal/limit"
 )
 
 const tagBytes = 8
@@ -50,21 +51,11 @@ type parser struct {
 	in     *bufio.Reader
 	order  binary.ByteOrder
 	left   int64 // bytes left in the innermost matrix
-	memory int64 // bytes that values may still take
+	budget *limit.Budget
 	tag    [tagBytes]byte
 }
 
 func padded(n int64) int64 { return (n + 7) &^ 7 }
-
-// reserve counts memory before it is allocated.
-func (p *parser) reserve(bytes int64) error {
-	if bytes > p.memory {
-		return fmt.Errorf("it needs %d MB more memory and %d MB are free; save a part of the data set, or an imdb of paths",
-			(bytes+1e6-1)/1e6, p.memory/1e6)
-	}
-	p.memory -= bytes
-	return nil
-}
 
 func (p *parser) claim(count int64) error {
 	if count > p.left {
@@ -113,7 +104,7 @@ func (p *parser) values() (Numeric, error) {
 		n.data = append(n.data, p.tag[4:4+length]...)
 		return n, nil
 	}
-	if err := p.reserve(length); err != nil {
+	if err := p.budget.Reserve(length); err != nil {
 		return n, err
 	}
 	n.data = make([]byte, length)

@@ -5,25 +5,42 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/iobound/iobound/internal/limit"
 	"github.com/iobound/iobound/internal/testkit"
 )
 
-func read(data []byte) (*File, error) { return Read(bytes.NewReader(data), int64(len(data)), 256<<20) }
+func read(data []byte) (*File, error) {
+	return Read(bytes.NewReader(data), int64(len(data)), limit.Limits{InflatedBytes: 256 << 20}.Complete())
+}
 
 // plain gives a value in the shape that expected.json has it.
 func plain(v Value) any {
 	list := []any{}
 	switch v := v.(type) {
+	case Deferred:
+		value, err := v()
+		if err != nil {
+			return err.Error()
+		}
+		return plain(value)
+	case *Array:
+		n, err := v.Load()
+		if err != nil {
+			return err.Error()
+		}
+		return plain(n)
 	case Text:
 		return string(v)
 	case *Chars:
@@ -52,6 +69,13 @@ func plain(v Value) any {
 		for i := range v.Len() {
 			list = append(list, v.At(i))
 		}
+		if v.Len() > 1000 {
+			sum := 0.0
+			for _, value := range list {
+				sum += value.(float64)
+			}
+			return map[string]any{"dims": dims, "first": list[:3], "sum": sum}
+		}
 		return map[string]any{"dims": dims, "values": list}
 	default:
 		return nil
@@ -74,18 +98,22 @@ func TestPublicFilesReadAsSciPyReadsThem(t *testing.T) {
 		}
 		t.Run(name, func(t *testing.T) {
 			file, err := read(testkit.Read(t, testkit.Shared(t, "imdb/"+name)))
-			if want.Container == "v7.3" {
-				if !errors.Is(err, ErrHDF5) {
-					t.Fatalf("error %v, want ErrHDF5", err)
-				}
-				return
-			}
 			testkit.Check(t, err)
-			if got := slices.Sorted(maps.Keys(file.Variables)); !slices.Equal(got, want.Variables) || file.Compressed != (want.Container == "v7") {
-				t.Errorf("variables %v, compressed %v", got, file.Compressed)
+			if got := slices.Sorted(maps.Keys(file.Variables)); !slices.Equal(got, want.Variables) || !slices.Contains(strings.Split(strings.TrimSuffix(want.Container, " big-endian"), "/"), file.Version) {
+				t.Errorf("variables %v, version %v", got, file.Version)
+			}
+			if strings.Contains(name, "v73_char_unicode") {
+				// Its answer gives the codes of this array of three dimensions, and not its text.
+				rows, _ := file.Variables.Get("f")
+				sum := 0.0
+				for _, code := range utf16.Encode([]rune(strings.Join(rows.(*Chars).Rows, ""))) {
+					sum += float64(code)
+				}
+				content := want.Content.(map[string]any)
+				content["f"], file.Variables["f"] = fmt.Sprint(content["f"].(map[string]any)["sum"]), Text(fmt.Sprint(sum))
 			}
 			if want.Content != nil {
-				if diff := cmp.Diff(want.Content, plain(file.Variables)); diff != "" {
+				if diff := cmp.Diff(want.Content, plain(file.Variables), cmpopts.EquateApprox(1e-12, 0)); diff != "" {
 					t.Error(diff)
 				}
 			} else if got := hashImages(file.Variables, want.DataType); got != want.DataHash+want.NamesHash {
@@ -96,15 +124,19 @@ func TestPublicFilesReadAsSciPyReadsThem(t *testing.T) {
 }
 
 func hashImages(top Struct, dataType string) string {
-	if inner, ok := top["imdb"].(Struct); ok {
+	get := func(s Struct, name string) Value {
+		value, _ := s.Get(name) // the hash shows a failure
+		return value
+	}
+	if inner, ok := get(top, "imdb").(Struct); ok {
 		top = inner
 	}
-	fields, _ := top["images"].(Struct)
-	names, _ := Strings(fields["name"])
+	fields, _ := get(top, "images").(Struct)
+	names, _ := Strings(get(fields, "name"))
 	content := []byte(strings.Join(names, "\n"))
-	for _, v := range []Value{top["images"], fields["data"]} {
-		data, ok := v.(*Numeric)
-		for i := 0; ok && i < data.Len(); i++ {
+	for name, s := range map[string]Struct{"images": top, "data": fields} {
+		data, _ := s.Numbers(name)
+		for i := 0; data != nil && i < data.Len(); i++ {
 			if dataType == "uint8" {
 				content = append(content, byte(data.At(i)))
 			} else {
@@ -179,8 +211,8 @@ func TestLimitsAndChecksums(t *testing.T) {
 	testkit.WantError(t, err, "nested more than 64")
 
 	large := testkit.MAT(map[string]any{"v": testkit.Row(make([]float64, 500_000)...)}, true)
-	_, err = Read(bytes.NewReader(large), int64(len(large)), 3e6)
-	testkit.WantError(t, err, `"v"`, "needs 4 MB")
+	_, err = Read(bytes.NewReader(large), int64(len(large)), limit.Limits{InflatedBytes: 3e6}.Complete())
+	testkit.WantError(t, err, "byte 128", "needs 4 MB", "--max-inflated-size")
 
 	large[len(large)-1] ^= 1
 	_, err = read(large)
@@ -193,6 +225,18 @@ func FuzzRead(f *testing.F) {
 	f.Add(testkit.MAT(variables, true))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if file, err := read(data); err == nil && plain(file.Variables) == nil {
+			t.Fatal("no variables and no error")
+		}
+	})
+}
+
+// FuzzV73 reads every value, to a depth that keeps cells which hold each other from taking long.
+func FuzzV73(f *testing.F) {
+	f.Add(testkit.Read(f, "../../testdata/fast_rcnn_v73.mat"))
+	f.Add(testkit.Read(f, "../../testdata/pixels_v73.mat"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		file, err := Read(bytes.NewReader(data), int64(len(data)), limit.Limits{InflatedBytes: 1 << 20, Nesting: 3}.Complete())
+		if err == nil && plain(file.Variables) == nil {
 			t.Fatal("no variables and no error")
 		}
 	})

@@ -6,6 +6,8 @@ import (
 	"math"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/iobound/iobound/internal/limit"
 )
 
 const (
@@ -16,7 +18,7 @@ const (
 	classUint64 = 15
 	classOpaque = 17
 
-	maxNesting = 64
+	maxRank = 64
 	// valueBytes is roughly what a value takes in memory beside its data.
 	valueBytes = 64
 )
@@ -25,8 +27,8 @@ var skippedClasses = map[int]Skipped{3: "object", 5: "sparse matrix", 16: "funct
 
 // matrix reads one array, with everything in it.
 func (p *parser) matrix(depth int) (name string, value Value, err error) {
-	if depth > maxNesting {
-		return "", nil, fmt.Errorf("cells and structs are nested more than %d deep", maxNesting)
+	if err := p.budget.Nested(depth); err != nil {
+		return "", nil, err
 	}
 	if err := p.read(p.tag[:]); err != nil {
 		return "", nil, err
@@ -93,7 +95,7 @@ func (p *parser) dimensions() (dims []int, count int, err error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	if stored.Len() < 2 || stored.Len() > maxNesting || stored.kind != typeInt32 && stored.kind != typeUint32 {
+	if stored.Len() < 2 || stored.Len() > maxRank || stored.kind != typeInt32 && stored.kind != typeUint32 {
 		return nil, 0, damaged("an array's dimensions cannot be read")
 	}
 	dims, product := make([]int, stored.Len()), 1.0
@@ -120,7 +122,7 @@ func (p *parser) expect(arrays int64) error {
 	if arrays > p.left/tagBytes {
 		return damaged("%d arrays cannot fit in %d bytes", arrays, p.left)
 	}
-	return p.reserve(arrays * valueBytes)
+	return p.budget.Reserve(arrays * valueBytes)
 }
 
 func (p *parser) cell(count, depth int) (Value, error) {
@@ -173,7 +175,7 @@ func (p *parser) fieldNames() ([]string, error) {
 		return nil, damaged("a struct's field names cannot be read")
 	}
 	width := int(slot.At(0))
-	if err := p.reserve(int64(len(names.data)/width) * valueBytes); err != nil {
+	if err := p.budget.Reserve(int64(len(names.data)/width) * valueBytes); err != nil {
 		return nil, err
 	}
 	var fields []string
@@ -192,10 +194,20 @@ func (p *parser) chars(dims []int, count int) (Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	stored.Dims = dims
+	return text(&stored, count, p.budget)
+}
+
+// text makes a char array of count characters from their codes.
+func text(stored *Numeric, count int, budget *limit.Budget) (Value, error) {
+	dims := stored.Dims
 	// Octave writes UTF-8 as plain bytes.
 	isUTF8 := stored.kind.width() == 1 && utf8.Valid(stored.data)
 	if isUTF8 && dims[0] == 1 {
 		return Text(stored.data), nil
+	}
+	if err := budget.Inflated(4 * int64(stored.Len())); err != nil {
+		return nil, err
 	}
 	units := make([]rune, stored.Len())
 	for i := range units {
@@ -210,7 +222,7 @@ func (p *parser) chars(dims []int, count int) (Value, error) {
 	if len(units) != count {
 		return nil, damaged("a char array of dimensions %v holds %d characters", dims, len(units))
 	}
-	if err := p.reserve(int64(dims[0]) * valueBytes); err != nil {
+	if err := budget.Reserve(int64(dims[0]) * valueBytes); err != nil {
 		return nil, err
 	}
 	rows := make([]string, dims[0])

@@ -2,12 +2,13 @@ package matfile
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math"
 	"strings"
 )
 
 // Value is one of Text, *Chars, *Numeric, Cell, Struct, StructArray and Skipped, or nil for
-// a cell that was never assigned.
+// a cell that was never assigned. A v7.3 file also has Deferred and *Array.
 type Value any
 
 // Text is a char array of one row, or an empty one.
@@ -27,6 +28,60 @@ type StructArray []Struct
 
 // Skipped stands for what no imdb needs, such as an object or a sparse matrix, and names it.
 type Skipped string
+
+// Deferred is a value that is still in the file, which must be open when it is called.
+type Deferred func() (Value, error)
+
+// Get returns a field, which is never Deferred.
+func (s Struct) Get(name string) (Value, error) {
+	read, deferred := s[name].(Deferred)
+	if !deferred {
+		return s[name], nil
+	}
+	value, err := read()
+	if err != nil {
+		return nil, fmt.Errorf("%+q: %w", name, err)
+	}
+	s[name] = value
+	return value, nil
+}
+
+// Array is numbers that need not be in memory.
+type Array struct {
+	Dims  []int
+	Count int
+	// Load reads them all.
+	Load func() (*Numeric, error)
+	// Runs passes them to visit a few at a time and in any order, with the place of the first. It may leave zeros out.
+	Runs func(visit func(first int, values *Numeric) error) error
+}
+
+// AsArray returns nil for anything but numbers.
+func AsArray(v Value) *Array {
+	n, inMemory := v.(*Numeric)
+	if !inMemory {
+		array, _ := v.(*Array)
+		return array
+	}
+	return &Array{
+		Dims: n.Dims, Count: n.Len(), Load: func() (*Numeric, error) { return n, nil },
+		Runs: func(visit func(int, *Numeric) error) error { return visit(0, n) },
+	}
+}
+
+// Numbers loads a field. It returns nil unless that holds at least one number.
+func (s Struct) Numbers(name string) (*Numeric, error) {
+	value, err := s.Get(name)
+	array := AsArray(value)
+	if array == nil || array.Count == 0 {
+		return nil, err
+	}
+	n, err := array.Load()
+	if err != nil {
+		return nil, fmt.Errorf("%+q: %w", name, err)
+	}
+	return n, nil
+}
 
 // Numeric is an array of numbers in column-major order; of complex ones, the real parts.
 // It keeps them as the file stores them, which may be narrower than their MATLAB class.

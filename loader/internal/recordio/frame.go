@@ -4,6 +4,7 @@ package recordio
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -34,6 +35,8 @@ const (
 type File struct {
 	io.ReaderAt
 	Size int64
+	// Check, if set, may refuse a record by its size. Read then gives only Next, and has made no room for it.
+	Check func(bytes int64) error
 }
 
 // Record is one record, with its parts joined.
@@ -71,6 +74,15 @@ func (f File) Read(offset int64, buffer *[]byte, guess, keep int) (Record, error
 	kind, length, next, err := f.parseFrame(buf, offset)
 	if err != nil {
 		return Record{}, err
+	}
+	if f.Check != nil {
+		whole := Record{Size: length, Next: next}
+		if kind == firstPart {
+			_, err = f.appendParts(buf[:FrameBytes:FrameBytes], &whole, 0)
+		}
+		if err = cmp.Or(err, f.Check(int64(whole.Size))); err != nil {
+			return whole, err
+		}
 	}
 	need := FrameBytes + min(length, keep)
 	if buf, err = f.appendFrom(buf[:min(got, need)], offset+int64(got), need-got); err != nil {

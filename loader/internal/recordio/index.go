@@ -1,39 +1,51 @@
 package recordio
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/iobound/iobound/internal/textfile"
 )
+
+// tailBytes of an index tell how long its lines get.
+const tailBytes = 4096
 
 // ParseIndex reads an .idx file, a key and an offset a line. Like MXNet's own reader, it
 // ignores the keys and returns the offsets in rising order.
-func ParseIndex(r io.Reader) ([]int64, error) {
+func ParseIndex(r io.ReaderAt, size int64) ([]int64, error) {
 	var offsets []int64
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder())))
-	number := 1
-	for ; lines.Scan(); number++ {
+	lines := textfile.NewLines(io.NewSectionReader(r, 0, size))
+	for lines.Scan() {
 		line := bytes.TrimSpace(lines.Bytes())
 		if len(line) == 0 {
 			continue
 		}
-		gap := bytes.IndexAny(line, "\t ")
+		gap := bytes.IndexByte(line, '\t')
+		if gap < 0 {
+			gap = bytes.IndexByte(line, ' ')
+		}
 		offset, err := strconv.ParseInt(string(bytes.TrimSpace(line[gap+1:])), 10, 64)
 		if gap < 0 || err != nil || offset < 0 {
-			return nil, fmt.Errorf("line %d: %+q is not a key, a tab and an offset", number, line[:min(len(line), 40)])
+			return nil, fmt.Errorf("line %d: %+q is not a key, a tab and an offset", lines.Number, line[:min(len(line), 40)])
 		}
-		offsets = append(offsets, offset)
+		if offsets = append(offsets, offset); len(offsets) == tailBytes {
+			// Growing step by step would leave several times the index as garbage.
+			offsets = slices.Grow(offsets, likelyLines(r, size))
+		}
 	}
 	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("line %d: %w", number, err)
+		return nil, err
 	}
 	slices.Sort(offsets)
 	return slices.Compact(offsets), nil
+}
+
+func likelyLines(r io.ReaderAt, size int64) int {
+	tail := make([]byte, min(size, tailBytes))
+	_, _ = r.ReadAt(tail, size-int64(len(tail))) // at worst no room is made
+	// Earlier lines are a little shorter.
+	return int(min(size/8, size*int64(bytes.Count(tail, []byte{'\n'}))/int64(len(tail))*9/8))
 }

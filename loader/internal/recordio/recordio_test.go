@@ -45,7 +45,7 @@ func TestRecordsSurviveAnyCutsGuessAndLimit(t *testing.T) {
 			}
 		}
 		rec, idx := testkit.RecordIO(records...)
-		offsets, err := ParseIndex(bytes.NewReader(idx))
+		offsets, err := parseIndex(string(idx))
 		testkit.Check(t, err)
 		f, ends := inMemory(rec), slices.Concat(offsets[1:], []int64{int64(len(rec))})
 		var buffer []byte
@@ -94,12 +94,12 @@ func TestIndexesAsPeopleSaveThem(t *testing.T) {
 		"7\t80\n3\t0\n", "7\t80\r\n\r\n3\t0", "\xef\xbb\xbf7 80 \n 3 \t 0\n3\t0\n",
 		"\xff\xfe7\x00\t\x008\x000\x00\n\x003\x00\t\x000\x00",
 	} {
-		if got, err := ParseIndex(strings.NewReader(text)); err != nil || !slices.Equal(got, []int64{0, 80}) {
+		if got, err := parseIndex(text); err != nil || !slices.Equal(got, []int64{0, 80}) {
 			t.Errorf("%q gives %v, %v", text, got, err)
 		}
 	}
 	for _, text := range []string{"0\t0\n80\n", "0\t0\n1\t-4", "0\t0\n1\t1.0\tcat.jpg", "0\t0\n" + strings.Repeat("1", 1<<17)} {
-		_, err := ParseIndex(strings.NewReader(text))
+		_, err := parseIndex(text)
 		testkit.WantError(t, err, "line 2")
 	}
 }
@@ -122,10 +122,14 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
+func parseIndex(text string) ([]int64, error) {
+	return ParseIndex(strings.NewReader(text), int64(len(text)))
+}
+
 func FuzzParseIndex(f *testing.F) {
 	f.Add("1\t40\n0\t0\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		if offsets, err := ParseIndex(strings.NewReader(text)); err == nil && (!slices.IsSorted(offsets) || len(offsets) > 0 && offsets[0] < 0) {
+		if offsets, err := parseIndex(text); err == nil && (!slices.IsSorted(offsets) || len(offsets) > 0 && offsets[0] < 0) {
 			t.Fatal(offsets)
 		}
 	})

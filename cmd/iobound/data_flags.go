@@ -1,0 +1,60 @@
+package main
+
+import (
+	"errors"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/iobound/iobound/loader"
+)
+
+// dataKinds is for messages that ask for a data set.
+const dataKinds = "an image folder, a RecordIO file, tar shards, an imdb.mat, a list, a VOC devkit or COCO's JSON"
+
+var withUnit = regexp.MustCompile(`(?i)^([\d.]+(?:e\+?\d+)?) ?(?:([kmgt])(i?))?[bp]?$`)
+
+func addDataFlags(flags *pflag.FlagSet, options *loader.Options, maxPixels *int) {
+	flags.StringVar(&options.Root, "root", "", "the `DIR` that holds an index's images (default: looked for around the index)")
+	flags.StringVar(&options.Set, "set", "", "the `SPLIT`: train, val, test, all or a VOC set (default: train where there are splits)")
+	flags.StringVar(&options.Column, "column", "", "the heading or number of a table's `COLUMN` of paths (default: told from its values)")
+	flags.Var(size(maxPixels, "N", "a number of pixels, such as 500M"), "max-pixels", "refuse an image with more (default 180M)")
+	flags.Var(size(&options.MaxRecordBytes, "SIZE", "a size, such as 2GB"), "max-record-size", "refuse a stored image that is larger (default 1GiB)")
+	flags.Var(size(&options.MaxInflatedBytes, "SIZE", "a size, such as 64GB"), "max-inflated-size", "refuse an index or pixel imdb that takes more memory (default: 3/4 of what is free)")
+	flags.Var(nesting(&options.MaxNesting), "max-nesting", "refuse an index whose values lie deeper (default 64)")
+}
+
+// size takes a number with k, M, G or T for thousands, and with Ki, Mi, Gi or Ti for powers of 1024.
+func size[T int | int64](into *T, kind, want string) pflag.Value {
+	return &parsed{kind: kind, store: func(text string) error {
+		if thousands.MatchString(text) {
+			text = strings.ReplaceAll(text, ",", "")
+		}
+		parts := withUnit.FindStringSubmatch(text)
+		if parts == nil {
+			return errors.New("give " + want)
+		}
+		value, err := strconv.ParseFloat(parts[1], 64)
+		if unit := strings.ToLower(parts[2]); unit != "" {
+			value *= math.Pow(map[bool]float64{false: 1000, true: 1024}[parts[3] != ""], float64(strings.Index("kmgt", unit)+1))
+		}
+		if *into = T(math.Round(value)); err != nil || value < 1 || value > 1<<50 {
+			return errors.New("give " + want)
+		}
+		return nil
+	}}
+}
+
+// nesting is bounded, since parsers take stack for each level.
+func nesting(into *int) pflag.Value {
+	const most = 10_000
+	return &parsed{kind: "N", store: func(text string) (err error) {
+		if *into, err = strconv.Atoi(text); err != nil || *into < 1 || *into > most {
+			return errors.New("give a whole number from 1 to 10000")
+		}
+		return nil
+	}}
+}

@@ -1,0 +1,135 @@
+package hdf5
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/klauspost/compress/zlib"
+)
+
+const (
+	runBytes     = 1 << 20
+	maxInflation = 1032 // the most that deflate can expand by
+)
+
+// WorkingBytes is the memory that Runs takes.
+func (d *Dataset) WorkingBytes() int {
+	if d.storage != chunked {
+		return 0
+	}
+	return product(d.chunk) * d.Size
+}
+
+func product(dims []int) int {
+	count := 1
+	for _, dim := range dims {
+		count *= dim
+	}
+	return count
+}
+
+// Stored fails if the file is too small to hold the values, so that no room is made for them.
+func (d *Dataset) Stored() error {
+	if uint64(max(d.Bytes(), d.WorkingBytes()))/maxInflation > d.object.file.size {
+		return damaged("an array of dimensions %v cannot fit in the file", d.Dims)
+	}
+	return nil
+}
+
+// Runs passes all the values to visit in runs, each with the place of its first, in any order.
+// A chunk may cut across every dimension, and is inflated once.
+func (d *Dataset) Runs(visit func(first int, values []byte) error) error {
+	f := d.object.file
+	switch {
+	case d.Count == 0:
+		return nil
+	case d.storage == compact:
+		return visit(0, d.inline[:d.Bytes()])
+	case d.storage == chunked:
+		return d.chunkRuns(visit)
+	}
+	for first, step := 0, runBytes/d.Size; first < d.Count; first += step {
+		values, err := f.bytes(d.dataAt+uint64(first*d.Size), uint64(min(step, d.Count-first)*d.Size))
+		if err == nil {
+			err = visit(first, values)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Dataset) chunkRuns(visit func(first int, values []byte) error) error {
+	// A chunk that was never written holds zeros, and is not visited.
+	if err := d.Stored(); err != nil || d.dataAt == undefined {
+		return err
+	}
+	rank := len(d.Dims)
+	origin, previous, chunk := make([]int, rank), []int(nil), make([]byte, d.WorkingBytes())
+	var inflater io.ReadCloser
+	return d.object.file.walkTree(d.dataAt, uint64(16+8*rank), func(key []byte, address uint64) error {
+		for i := range origin {
+			if origin[i] = int(le.Uint64(key[8+8*i:])); origin[i] < 0 || origin[i] >= d.Dims[i] || origin[i]%d.chunk[i] != 0 {
+				return d.object.damaged("chunk list")
+			}
+		}
+		// The keys are sorted, so no chunk comes twice. Nor is one much larger for being deflated.
+		size := uint64(le.Uint32(key))
+		if slices.Compare(origin, previous) <= 0 || size > uint64(2*len(chunk)+1024) {
+			return d.object.damaged("chunk list")
+		}
+		previous = append(previous[:0], origin...)
+		stored, err := d.object.file.bytes(address, size)
+		if err != nil {
+			return err
+		}
+		if filterSkipped := key[4]&1 != 0; d.deflated && !filterSkipped {
+			err = inflate(&inflater, stored, chunk)
+		} else if copy(chunk, stored) < len(chunk) {
+			err = io.ErrUnexpectedEOF
+		}
+		if err != nil {
+			return damaged("the chunk at address %d: %w", address, err)
+		}
+		return d.scatter(chunk, origin, 0, 0, visit)
+	})
+}
+
+func inflate(inflater *io.ReadCloser, stored, chunk []byte) (err error) {
+	if *inflater == nil {
+		*inflater, err = zlib.NewReader(bytes.NewReader(stored))
+	} else {
+		err = (*inflater).(zlib.Resetter).Reset(bytes.NewReader(stored), nil)
+	}
+	if err == nil {
+		_, err = io.ReadFull(*inflater, chunk)
+	}
+	if err != nil {
+		return err
+	}
+	// The checksum is only verified at the end of the stream.
+	if _, err = io.ReadFull(*inflater, make([]byte, 1)); err == nil {
+		return errors.New("it holds too much")
+	} else if !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+// scatter visits the rows of a chunk. One at an edge is stored whole, and reaches past the array.
+func (d *Dataset) scatter(part []byte, origin []int, dim, outer int, visit func(int, []byte) error) error {
+	first, count := outer*d.Dims[dim]+origin[dim], min(d.chunk[dim], d.Dims[dim]-origin[dim])
+	step := len(part) / d.chunk[dim]
+	if slices.Equal(d.chunk[dim+1:], d.Dims[dim+1:]) {
+		return visit(first*step/d.Size, part[:count*step])
+	}
+	for i := range count {
+		if err := d.scatter(part[i*step:][:step], origin, dim+1, first+i, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}

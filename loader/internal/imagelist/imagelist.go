@@ -1,0 +1,241 @@
+// Package imagelist reads text files that name an image a line: the lists of MXNet, Caffe and
+// MTCNN, VOC's sets, and CSV or TSV tables.
+package imagelist
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/iobound/iobound/internal/human"
+	"github.com/iobound/iobound/internal/limit"
+	"github.com/iobound/iobound/internal/textfile"
+	"github.com/iobound/iobound/loader/internal/nametable"
+)
+
+// The styles of list, in words.
+const (
+	Names  = "list of names"
+	Caffe  = "list of paths and labels"
+	MXNet  = "MXNet list"
+	MTCNN  = "MTCNN list"
+	Boxes  = "MTCNN list of boxes"
+	Tabled = "table"
+)
+
+const (
+	sampleLines = 500
+	sampleBytes = 1 << 20
+	// maxCellLines bounds a quoted cell, so that a stray quote cannot swallow the file.
+	maxCellLines = 100
+)
+
+var mtcnnFolder = regexp.MustCompile(`(^|[/\\])(12|24|48)[/\\](positive|negative|part|landmark)[/\\]`)
+
+// List is the rows of a file that name an image.
+type List struct {
+	Style string
+	Names nametable.Table
+	// Sure is unset if only finding the images could tell this from any other text.
+	Sure bool
+	// Splits has an entry for each row, if there is a column for them.
+	Splits   []string
+	Warnings []string
+
+	values []float64
+	ends   []int
+}
+
+// Label is row i's numbers. Classes that have names are numbered from 0, in sorted order.
+func (l *List) Label(i int) []float64 {
+	if l.ends == nil {
+		return nil
+	}
+	return l.values[l.ends[i]:l.ends[i+1]]
+}
+
+type line struct {
+	number int
+	text   string
+}
+
+type reader struct {
+	List
+	*layout
+	lines  *textfile.Lines
+	ahead  []line
+	budget *limit.Budget
+
+	classes map[string]int
+	splits  map[string]string
+	// These count rows that are worth a warning.
+	skipped, repeated int
+	firstSkipped      line
+}
+
+// Read reads a whole list. column may name the one with the paths, by its heading or its number from 1.
+func Read(from io.Reader, column string, budget *limit.Budget) (*List, error) {
+	r := &reader{lines: textfile.NewLines(from), budget: budget, classes: map[string]int{}, splits: map[string]string{}}
+	var sample []line
+	var texts []string
+	for bytes := 0; len(sample) < sampleLines && bytes < sampleBytes; {
+		next, ok := r.nextFilled()
+		if !ok {
+			break
+		}
+		if strings.Contains(next.text, "\x00") {
+			return nil, fmt.Errorf("line %d holds NUL bytes; if it is text, save it as UTF-8", next.number)
+		}
+		sample, texts, bytes = append(sample, next), append(texts, next.text), bytes+len(next.text)
+	}
+	if err := r.lines.Err(); err != nil {
+		return nil, err
+	}
+	if len(sample) > 0 {
+		layout, skip, err := newLayout(texts, column)
+		if err != nil {
+			return nil, err
+		}
+		r.layout, r.ahead, r.ends = layout, sample[skip:], []int{0}
+		if err := r.readRows(); err != nil {
+			return nil, err
+		}
+	}
+	if r.Names.Len() == 0 {
+		return nil, errors.New("it lists no images; write it again")
+	}
+	r.finish()
+	return new(r.List), nil
+}
+
+func (r *reader) next() (line, bool) {
+	if len(r.ahead) > 0 {
+		next := r.ahead[0]
+		r.ahead = r.ahead[1:]
+		return next, true
+	}
+	ok := r.lines.Scan()
+	// Files that were joined keep their byte order marks, and DOS ends a file with Ctrl-Z.
+	return line{r.lines.Number, strings.Trim(r.lines.Text(), "\ufeff\x1a")}, ok
+}
+
+// nextFilled passes over comments, and rows that hold nothing but separators.
+func (r *reader) nextFilled() (line, bool) {
+	for {
+		next, ok := r.next()
+		if !ok || strings.TrimLeft(next.text, blanks+`,;|"`) != "" && !strings.HasPrefix(next.text, "# ") {
+			return next, ok
+		}
+	}
+}
+
+func (r *reader) readRows() error {
+	var latest row
+	for next, ok := r.nextFilled(); ok; next, ok = r.nextFilled() {
+		var open bool
+		latest, open = r.split(latest.fields, next.text)
+		for joined := 0; open; joined++ {
+			more, ok := r.nextFilled()
+			if !ok || joined == maxCellLines || len(next.text) > textfile.MaxLineBytes {
+				return fmt.Errorf("line %d: a quote is opened and never closed; close it, or remove it", next.number)
+			}
+			next.text += "\n" + more.text
+			latest, open = r.split(latest.fields, next.text)
+		}
+		if err := r.add(latest, next); err != nil {
+			return fmt.Errorf("line %d: %w", next.number, err)
+		}
+	}
+	return r.lines.Err()
+}
+
+func (r *reader) add(next row, from line) error {
+	before := len(r.values)
+	if class := next.cell(r.labelColumn); !r.named {
+		r.values = r.appendLabel(r.values, next)
+	} else if class != "" {
+		if _, known := r.classes[class]; !known {
+			r.classes[strings.Clone(class)] = len(r.classes)
+		}
+		r.values = append(r.values, float64(r.classes[class]))
+	}
+	if !r.holdsImage(next, len(r.values) > before) {
+		if r.skipped++; r.skipped == 1 {
+			r.firstSkipped = from
+		}
+		r.values = r.values[:before]
+		return nil
+	}
+	if count := r.Names.Len(); count > 0 && r.Names.At(count-1) == next.name() {
+		r.repeated++
+	}
+	if r.ends = append(r.ends, len(r.values)); r.splitColumn != none {
+		split := next.cell(r.splitColumn)
+		if _, known := r.splits[split]; !known {
+			r.splits[strings.Clone(split)] = strings.Clone(split)
+		}
+		r.Splits = append(r.Splits, r.splits[split])
+	}
+	if err := r.budget.Reserve(int64(8 * (1 + len(r.values) - before))); err != nil {
+		return err
+	}
+	return r.Names.AddWithin(next.name(), r.budget)
+}
+
+func (r *reader) finish() {
+	if r.named {
+		sorted := make([]float64, len(r.classes))
+		for i, class := range slices.Sorted(maps.Keys(r.classes)) {
+			sorted[r.classes[class]] = float64(i)
+		}
+		for i, value := range r.values {
+			r.values[i] = sorted[int(value)]
+		}
+	}
+	if r.Style, r.Sure = r.style(), r.sure; r.Style == Boxes || len(r.values) == 0 {
+		r.values, r.ends = nil, nil
+	}
+	// Words with labels are likely names, but a row of numbers may be anything.
+	r.Sure = r.Sure || r.Style != Names && r.Names.Len() > 1 && !isNumber(r.Names.At(0)) && len(r.values) >= r.Names.Len()
+	if r.warning != "" {
+		r.Warnings = append(r.Warnings, r.warning)
+	}
+	if r.skipped > 0 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("Skipped %s without an image's name. The first is line %d: %+q.",
+			human.Count(r.skipped, "line"), r.firstSkipped.number, human.Clip(r.firstSkipped.text, 60)))
+	}
+	if r.repeated > r.Names.Len()/4 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("The name of the row before is repeated in %s, and each counts as an image. "+
+			"If there is a row for each box, keep one for each image.", human.Count(r.repeated, "row")))
+	}
+}
+
+// style goes by the numbers, so that a header or another separator does not change it.
+func (r *reader) style() string {
+	faces, offsets, boxes, large := true, false, true, false
+	for i := range r.Names.Len() {
+		label := r.Label(i)
+		// 1 is a face, 0 background, -1 a part of a face and, in ports, -2 a face with landmarks.
+		faces = faces && len(label) > 0 && slices.Contains([]float64{1, 0, -1, -2}, label[0])
+		offsets = offsets || len(label) >= 5 && slices.ContainsFunc(label[1:], func(v float64) bool { return v != float64(int(v)) })
+		boxes = boxes && len(label)%4 == 0
+		large = large || len(label) >= 4 && min(label[2], label[3]) > 1
+	}
+	switch first := r.nameColumn == 0 && r.lead == 0; {
+	case first && faces && (offsets || mtcnnFolder.MatchString(r.Names.At(0))):
+		return MTCNN
+	case first && boxes && large && r.header == nil:
+		return Boxes
+	case r.header == nil && (r.nameColumn == lastColumn || r.lead > 1):
+		return MXNet
+	case r.separator != "" && (r.separator != "\t" || r.header != nil):
+		return Tabled
+	case len(r.values) > 0:
+		return Caffe
+	}
+	return Names
+}

@@ -1,0 +1,347 @@
+package imagelist
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/iobound/iobound/internal/codec"
+	"github.com/iobound/iobound/internal/human"
+)
+
+const (
+	none = -1
+	// lastColumn is where MXNet's lists have the name, after any number of labels.
+	lastColumn = math.MaxInt
+	maxTitles  = 10
+	maxColumns = 256
+)
+
+// Headings are compared in lower case, without spaces and punctuation. The likeliest come first.
+var (
+	nameHeadings = strings.Fields("imagepath imgpath filepath path imagefile imagefilename filename fname file relpath relativepath " +
+		"imagename imgname image img images imageid imgid name id")
+	labelHeadings = strings.Fields("label labels labelid classid classindex classidx class target categoryid category classname y")
+	splitHeadings = strings.Fields("split set subset partition")
+)
+
+// layout is how a list's lines are read. It is worked out from the first of them.
+type layout struct {
+	// separator is empty for runs of spaces, where up to lead numbers come before the name.
+	separator    string
+	lead         int
+	severalNames bool
+
+	header                               []string
+	nameColumn, labelColumn, splitColumn int
+	// endings is set if the names end as images do, and sure if anything else shows that they are images' too.
+	endings, sure bool
+	// hasID is set if the first column only numbers the rows, and named if the label is a class's name.
+	hasID, named bool
+	warning      string
+}
+
+// row is a line's fields, and which of them is the name.
+type row struct {
+	fields []field
+	nameAt int
+}
+
+func (r row) cell(column int) string {
+	if column < 0 || column >= len(r.fields) {
+		return ""
+	}
+	return r.fields[column].text
+}
+
+func (r row) name() string { return r.cell(r.nameAt) }
+
+func (l *layout) split(fields []field, line string) (_ row, open bool) {
+	if l.separator != "" {
+		// A file that was added to by hand may have spaces in place of some tabs.
+		if fields, open = splitAt(fields, line, l.separator); len(fields) > 1 || open || l.separator != "\t" || l.nameColumn != 0 {
+			if l.nameColumn == lastColumn {
+				return row{fields, len(fields) - 1}, open
+			}
+			return row{fields, l.nameColumn}, open
+		}
+	}
+	// A spreadsheet takes such a line for one cell.
+	line = strings.Trim(line, blanks+",;")
+	if text, _, whole := unquote(line, "", ""); whole && !codec.HasEnding(text) {
+		line = text
+	}
+	if fields = splitAtSpaces(fields, line); len(fields) == 0 {
+		return row{fields: fields}, false
+	}
+	first := min(leadingNumbers(fields), l.lead, len(fields)-1)
+	r := row{joinName(fields, line, first, l.severalNames), first}
+	if l.separator == "" && l.nameColumn > 0 {
+		r.nameAt = l.nameColumn
+	}
+	return r, false
+}
+
+func (l *layout) rows(lines []string) (rows []row) {
+	for _, line := range lines {
+		r, _ := l.split(nil, line)
+		rows = append(rows, r)
+	}
+	return rows
+}
+
+func words(line string) []string {
+	return strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(blanks+`,;|"'`, r) })
+}
+
+func mentionsImage(line string) bool { return slices.ContainsFunc(words(line), codec.HasEnding) }
+
+func onlyNumbers(line string) bool {
+	return !slices.ContainsFunc(words(line), func(word string) bool { return !isNumber(word) })
+}
+
+func count[T any](all []T, test func(T) bool) (n int) {
+	for _, one := range all {
+		if test(one) {
+			n++
+		}
+	}
+	return n
+}
+
+func most[T any](all []T, test func(T) bool) bool { return 2*count(all, test) > len(all) }
+
+// newLayout takes the first lines that are not blank, and returns how many of them are a title or header.
+func newLayout(lines []string, column string) (l *layout, skip int, err error) {
+	l = &layout{labelColumn: none, splitColumn: none}
+	mentions := count(lines, mentionsImage)
+	l.endings = mentions > 0 && 3*mentions+maxTitles >= len(lines)-count(lines, onlyNumbers)
+	typical := lines[min(len(lines)/2, maxTitles):]
+	if l.endings {
+		typical = slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return !mentionsImage(line) })
+	}
+	l.findSeparator(typical)
+	if skip = l.findHeader(lines, column); skip == len(lines) {
+		return l, skip, nil
+	} else if !l.endings && skip > len(lines)-len(typical) {
+		typical = lines[skip:]
+	}
+	if err := l.findName(typical, column); err != nil {
+		return nil, 0, err
+	}
+	rows := l.rows(typical)
+	l.findLabel(rows)
+	l.sure = l.endings || l.header != nil || most(rows, func(r row) bool { return hasSlash(r.name()) && !strings.ContainsAny(r.name(), " <:=") })
+	if l.header == nil {
+		skip = l.countTitles(l.rows(lines), rows)
+	}
+	return l, skip, nil
+}
+
+func (l *layout) findSeparator(typical []string) {
+	for _, separator := range []string{"\t", ";", "|", ","} {
+		if most(typical, func(line string) bool {
+			fields, _ := splitAt(nil, line, separator)
+			// Such a separator lies within a quoted name.
+			if separator != "\t" && slices.ContainsFunc(fields, func(f field) bool {
+				return !f.quoted && strings.IndexAny(f.text, `"'`) == 0 && strings.Count(line, f.text[:1])%2 == 0
+			}) {
+				return false
+			} else if l.endings {
+				return len(fields) > 1 && slices.ContainsFunc(fields, func(f field) bool { return codec.HasEnding(f.text) })
+			}
+			// In "12/positive/3 1 0,05" the comma is a decimal one.
+			first := splitAtSpaces(nil, fields[0].text)
+			return len(fields) > 1 && (len(first) < 3 || leadingNumbers(first[len(first)-2:]) < 2)
+		}) {
+			l.separator = separator
+			return
+		}
+	}
+	l.severalNames = most(typical, func(line string) bool { return count(words(line), codec.HasEnding) > 1 })
+	leads := make([]int, len(typical))
+	for i, line := range typical {
+		fields := splitAtSpaces(nil, line)
+		// "2019 trip/a.jpg 3" starts with a number too, so only a name at the end can follow numbers.
+		if leads[i] = leadingNumbers(fields); leads[i] == len(fields) || isNumber(fields[len(fields)-1].text) {
+			leads[i] = 0
+		}
+	}
+	// Detection labels vary in number.
+	if l.lead = slices.Min(leads); l.lead > 2 && slices.Max(leads) > l.lead+1 {
+		l.lead = lastColumn
+	}
+}
+
+func heading(cell string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune(blanks+"_-.#", r) {
+			return -1
+		}
+		return r
+	}, strings.ToLower(cell))
+}
+
+// findHeader looks for a row that names a column of images, and returns how many lines end with it.
+func (l *layout) findHeader(lines []string, column string) int {
+	for i, line := range lines[:min(len(lines), maxTitles)] {
+		if mentionsImage(line) {
+			break
+		}
+		fields := splitAtSpaces(nil, strings.TrimLeft(line, "# "))
+		if l.separator != "" {
+			fields, _ = splitAt(nil, line, l.separator)
+		}
+		var cells []string
+		for _, f := range fields {
+			cells = append(cells, f.text)
+		}
+		names := func(cell string) bool {
+			return cell != "" && (slices.Contains(nameHeadings, heading(cell)) || cell == column && !isNumber(cell))
+		}
+		// A title may well have the word "image" in it, so words count only in the first place.
+		if l.separator == "" && len(cells) > 0 && names(cells[0]) && !slices.ContainsFunc(cells, isNumber) || l.separator != "" && len(cells) > 1 && slices.ContainsFunc(cells, names) {
+			l.header = cells
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// headed returns the first of some headings that the header has among the columns, or none.
+func (l *layout) headed(headings []string, allowed func(column int) bool) int {
+	for _, wanted := range headings {
+		for column, cell := range l.header {
+			if heading(cell) == wanted && allowed(column) {
+				return column
+			}
+		}
+	}
+	return none
+}
+
+func (l *layout) findName(typical []string, typed string) error {
+	if typed != "" {
+		return l.takeColumn(typed, typical)
+	}
+	if l.separator == "" {
+		if l.severalNames {
+			l.warning = "Its lines name several images, and the first of each is read. For another, add --column 2."
+		}
+		return nil
+	}
+	rows, width := l.rows(typical), 0
+	for _, r := range rows {
+		width = max(width, len(r.fields))
+	}
+	isPath := func(cell string) bool {
+		return !strings.Contains(cell, "://") && (codec.HasEnding(cell) || !l.endings && hasSlash(cell) && !strings.Contains(cell, " "))
+	}
+	var paths []int
+	for column := range min(width, maxColumns) {
+		if most(rows, func(r row) bool { return isPath(r.cell(column)) }) {
+			paths = append(paths, column)
+		}
+	}
+	headed := l.headed(nameHeadings, func(column int) bool { return paths == nil || slices.Contains(paths, column) })
+	switch {
+	case headed != none:
+		l.nameColumn = headed
+	case len(paths) < 2 && most(rows, func(r row) bool {
+		return len(r.fields) > 1 && leadingNumbers(r.fields) == len(r.fields)-1 && (isPath(r.cell(len(r.fields)-1)) || len(r.fields) > 2)
+	}):
+		l.nameColumn = lastColumn
+	case paths != nil:
+		if l.nameColumn = paths[0]; len(paths) > 1 {
+			l.warning = fmt.Sprintf("Columns %d and %d both name images, and the first is read. For the other, add --column %[2]d.", paths[0]+1, paths[1]+1)
+		}
+	case l.endings:
+		return fmt.Errorf("no column holds the paths of image files, as in %+q; download any images that it links to, or name the column with --column", human.Clip(typical[0], 80))
+	}
+	return nil
+}
+
+func (l *layout) takeColumn(typed string, typical []string) error {
+	l.nameColumn = cmp.Or(slices.Index(l.header, typed)+1, l.headed([]string{heading(typed)}, func(int) bool { return true })+1) - 1
+	if n, err := strconv.Atoi(typed); err == nil && n > 0 && n < lastColumn && l.nameColumn == none {
+		l.nameColumn = n - 1
+	}
+	if l.nameColumn != none && most(l.rows(typical), func(r row) bool { return r.name() != "" }) {
+		return nil
+	}
+	return fmt.Errorf("it has no column %+q; give --column a heading, or a number from 1. Its rows are like %+q", typed, human.Clip(typical[0], 80))
+}
+
+func (l *layout) findLabel(rows []row) {
+	other := func(column int) bool { return column != rows[0].nameAt }
+	if l.separator != "" || len(l.header) == len(rows[0].fields) {
+		l.labelColumn, l.splitColumn = l.headed(labelHeadings, other), l.headed(splitHeadings, other)
+	}
+	ids := map[string]bool{}
+	for _, r := range rows {
+		ids[r.cell(0)] = true
+	}
+	// A lone number before the name is a label, unless no two rows share it.
+	l.hasID = rows[0].nameAt > 1 || len(ids) == len(rows) && (len(rows) > 2 || len(rows[0].fields) > 2)
+	if pair := func(r row) bool { return len(r.fields) == 2 && !codec.HasEnding(r.cell(1-r.nameAt)) }; l.labelColumn == none && l.splitColumn == none && most(rows, pair) &&
+		most(rows, func(r row) bool { return !holdsNumbers(r.cell(1-r.nameAt)) && len(r.cell(1-r.nameAt)) <= 40 }) {
+		l.labelColumn = 1 - rows[0].nameAt
+	}
+	l.named = l.labelColumn != none && 2*count(rows, func(r row) bool { return r.cell(l.labelColumn) != "" && !holdsNumbers(r.cell(l.labelColumn)) }) >
+		count(rows, func(r row) bool { return r.cell(l.labelColumn) != "" })
+}
+
+// appendLabel takes the label's column, or else the numbers after the name, or else those before it.
+func (l *layout) appendLabel(values []float64, r row) []float64 {
+	if l.labelColumn != none {
+		values, _ = appendNumbers(values, r.cell(l.labelColumn))
+		return values
+	}
+	before := len(values)
+	for column := r.nameAt + 1; column < len(r.fields); column++ {
+		values, _ = appendNumbers(values, r.cell(column))
+	}
+	if len(values) > before {
+		return values
+	}
+	for column := range min(r.nameAt, len(r.fields)) {
+		if column > 0 || !l.hasID {
+			values, _ = appendNumbers(values, r.cell(column))
+		}
+	}
+	return values
+}
+
+func (l *layout) labelled(r row) bool { return len(l.appendLabel(nil, r)) > 0 }
+
+// countTitles counts the rows at the top whose names are unlike those of typical ones.
+func (l *layout) countTitles(all, typical []row) (titles int) {
+	labelled, slashes := most(typical, l.labelled), most(typical, func(r row) bool { return hasSlash(r.name()) })
+	spaces := slices.ContainsFunc(typical, func(r row) bool { return strings.Contains(r.name(), " ") })
+	for _, r := range all[:min(len(all)-1, maxTitles)] {
+		name := r.name()
+		slash, space, alike := hasSlash(name), strings.Contains(name, " "), l.labelled(r) == labelled
+		if codec.HasEnding(name) || alike && slash && !space || alike && !l.endings && (slash && labelled || !slashes && (spaces || !space)) {
+			break
+		}
+		titles++
+	}
+	return titles
+}
+
+// holdsImage tells the rows below the header from a repeated header, a total, or WIDER's lines of boxes.
+func (l *layout) holdsImage(r row, labelled bool) bool {
+	name := r.name()
+	switch {
+	case codec.HasEnding(name):
+		return true
+	case name == "" || r.nameAt < len(l.header) && name == l.header[r.nameAt]:
+		return false
+	case l.endings:
+		return hasSlash(name) || labelled && !isNumber(name) && !strings.EqualFold(name, "total")
+	}
+	return true
+}

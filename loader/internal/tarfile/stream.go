@@ -1,0 +1,102 @@
+package tarfile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+const (
+	// MagicBytes are what Compression needs.
+	MagicBytes  = 4
+	bufferBytes = 64 << 10
+	// maxWindowBytes is where zstd's own tool, too, refuses a file by default.
+	maxWindowBytes = 128 << 20
+)
+
+// Compression returns "gzip", "zstd" or "".
+func Compression(head []byte) string {
+	switch {
+	case bytes.HasPrefix(head, []byte("\x1f\x8b\x08")):
+		return "gzip"
+	// pzstd starts with a frame that is to be skipped.
+	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(head, []byte("\x50\x2a\x4d\x18")):
+		return "zstd"
+	}
+	return ""
+}
+
+// IsStart reports whether a file is an archive, plain or compressed. head is its first block or more.
+func IsStart(file io.ReaderAt, head []byte) bool {
+	if Compression(head) == "" {
+		return isHeader(head)
+	}
+	var s Stream
+	s.Reset(io.NewSectionReader(file, 0, maxOffset), Compression(head))
+	block := make([]byte, blockBytes)
+	_, err := s.ReadAt(block, 0)
+	// One that cannot be inflated is left to its reader, which says why.
+	return isHeader(block) || err != nil && !errors.Is(err, io.EOF)
+}
+
+// Stream inflates a compressed archive. Its zero value is ready for Reset, and it needs no closing.
+type Stream struct {
+	gzip   gzip.Reader
+	zstd   *zstd.Decoder
+	packed *bufio.Reader
+	plain  *bufio.Reader
+	at     int64
+	err    error
+}
+
+// Reset starts on another archive, with the same memory.
+func (s *Stream) Reset(from io.Reader, compression string) {
+	if s.plain == nil {
+		s.packed, s.plain = bufio.NewReaderSize(nil, bufferBytes), bufio.NewReader(nil)
+	}
+	s.packed.Reset(from)
+	if s.at, s.err = 0, nil; compression == "gzip" {
+		s.err = s.gzip.Reset(s.packed)
+		s.plain.Reset(&s.gzip)
+		return
+	}
+	if s.zstd == nil {
+		s.zstd, s.err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindowBytes))
+	}
+	if s.err == nil {
+		s.err = s.zstd.Reset(s.packed)
+		s.plain.Reset(s.zstd)
+	}
+}
+
+// Failed reports whether nothing more can be read.
+func (s *Stream) Failed() bool { return s.err != nil }
+
+// ReadAt goes only forwards, but a block can be read again.
+func (s *Stream) ReadAt(p []byte, offset int64) (n int, err error) {
+	if s.err == nil && offset < s.at {
+		s.err = errors.New("a member overlaps the one before it")
+	}
+	if s.err == nil {
+		var skipped int64
+		skipped, s.err = io.CopyN(io.Discard, s.plain, offset-s.at)
+		if s.at += skipped; errors.Is(s.err, io.EOF) {
+			s.err = io.ErrUnexpectedEOF
+		}
+	}
+	switch {
+	case s.err != nil:
+	case len(p) <= blockBytes:
+		var peeked []byte
+		peeked, s.err = s.plain.Peek(len(p))
+		n = copy(p, peeked)
+	default:
+		n, s.err = io.ReadFull(s.plain, p)
+		s.at += int64(n)
+	}
+	return n, s.err
+}
