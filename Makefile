@@ -20,7 +20,7 @@ LINT_BIN ?= $(TOOLS)/lint/bin
 CONDA_CREATE := micromamba create --quiet --yes --override-channels -c conda-forge
 PHOTOS ?= ../shared/testdata/photos
 
-.PHONY: build run test test-variants rigs fuzz lint generate bench dist clean
+.PHONY: build run test test-variants rigs fuzz lint generate bench bench-scale dist clean
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o bin/iobound ./cmd/iobound
@@ -68,6 +68,9 @@ bench: build $(TORCH_PYTHON) $(DALI_PYTHON)
 	python3 benchmarks/speed.py $(PHOTOS) --iobound bin/iobound --floor build/jpeg_floor \
 		--torch-python $(TORCH_PYTHON) --dali-python $(DALI_PYTHON) $(ARGS)
 	python3 benchmarks/memory.py $(PHOTOS) --iobound bin/iobound
+
+bench-scale: build
+	$(GO) run ./benchmarks/scale $(ARGS) $(PHOTOS)
 
 dist:
 	@test "$(HAVE_TURBO)" = yes || { echo "make dist needs libjpeg.a and its headers: install libjpeg-dev" >&2; exit 2; }

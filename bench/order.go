@@ -39,7 +39,7 @@ type order struct {
 func newOrder(name string, data loader.Info, units int, seed uint64) *order {
 	if data.Streams {
 		o := orderOfSpans(units, 1, name != "sequential", seed)
-		o.unitImages = data.Images / units
+		o.unitImages = max(1, data.Images/units)
 		return o
 	}
 	spanUnits := 1

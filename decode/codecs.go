@@ -2,6 +2,7 @@ package decode
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"image"
@@ -68,25 +69,38 @@ func (d *Decoder) decodeWithGo(data []byte) (img image.Image, err error) {
 	}()
 	header, err := goDecoders[format].header(bytes.NewReader(data))
 	if err != nil {
-		return nil, explain(format, err)
+		return nil, explain(format, data, err)
 	}
 	if err := d.checkSize(header.Width, header.Height); err != nil {
 		return nil, err
 	}
 	if img, err = goDecoders[format].decode(bytes.NewReader(data)); err != nil {
-		return nil, explain(format, err)
+		return nil, explain(format, data, err)
 	}
 	return img, d.checkSize(img.Bounds().Dx(), img.Bounds().Dy())
 }
 
-func explain(format string, err error) error {
+// lacksEnd is for the decoders that take a cut for another fault.
+func lacksEnd(format string, data []byte) bool {
+	switch format {
+	case "PNG":
+		return !bytes.Contains(data, []byte("\x00\x00\x00\x00IEND"))
+	case "GIF":
+		return !bytes.HasSuffix(data, []byte("\x00;"))
+	case "WebP":
+		return int64(binary.LittleEndian.Uint32(data[4:]))+8 > int64(len(data))
+	}
+	return false
+}
+
+func explain(format string, data []byte, err error) error {
 	var (
 		jpegFeature jpeg.UnsupportedError
 		pngFeature  png.UnsupportedError
 		tiffFeature tiff.UnsupportedError
 	)
 	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF), errors.Is(err, jpeg.FormatError("short Huffman data")):
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF), errors.Is(err, jpeg.FormatError("short Huffman data")), lacksEnd(format, data):
 		return fmt.Errorf("truncated %s: the data ends before the image does", format)
 	case errors.As(err, &jpegFeature), errors.As(err, &pngFeature), errors.As(err, &tiffFeature), errors.Is(err, bmp.ErrUnsupported), errors.Is(err, errAnimated):
 		return fmt.Errorf("unsupported kind of %s: %w", format, err)

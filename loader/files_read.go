@@ -46,11 +46,12 @@ func (r fileReader) readOnce(path string, buffer *[]byte, direct bool) (data []b
 	}
 	start := r.now()
 	fd, err := retry(func() (int, error) { return unix.Open(path, flags, 0) })
-	if errors.Is(err, unix.ENOENT) && !utf8.ValidString(path) {
+	switch {
+	case errors.Is(err, unix.ENOENT) && !utf8.ValidString(path):
 		return nil, fmt.Errorf("%w, and the name is not UTF-8; save the index as that", errNoSuchFile)
-	} else if errors.Is(err, unix.ENOENT) {
+	case errors.Is(err, unix.ENOENT):
 		return nil, errNoSuchFile
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("unreadable: %w", err)
 	}
 	defer unix.Close(fd)

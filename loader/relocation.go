@@ -90,12 +90,12 @@ func (r relocation) otherPaths(name string) (paths []string) {
 // roots are the folders that stand in for the index's own.
 func (r relocation) roots() (roots []string) {
 	for _, rule := range r.rules {
-		below, within := strings.CutPrefix(r.imageDir, rule.prefix)
-		if rule.prefix == "" && isAbsolute(r.shared) {
+		switch below, within := strings.CutPrefix(r.imageDir, rule.prefix); {
+		case rule.prefix == "" && isAbsolute(r.shared):
 			roots = append(roots, filepath.Clean(r.shared))
-		} else if within {
+		case within:
 			roots = append(roots, filepath.Clean(rule.base+below))
-		} else {
+		default:
 			roots = append(roots, filepath.Clean(rule.base))
 		}
 	}

@@ -122,7 +122,8 @@ func (d devkit) choose(info *Info) (files []string, err error) {
 // openVOC takes devkits, or the files of sets.
 func (o *opener) openVOC(paths []string) (_ format, err error) {
 	folders := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !isFolder(path) })
-	d, setFiles := newDevkit(folders), paths
+	d := newDevkit(folders)
+	var setFiles []string
 	if len(folders) == len(paths) {
 		setFiles, err = d.choose(o.info)
 	} else if setFiles, err = chooseSplit(paths, o.info); len(folders) > 0 {

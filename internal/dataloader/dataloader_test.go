@@ -190,3 +190,20 @@ func TestOnlyADefaultBatchShrinks(t *testing.T) {
 	_, err := Request{TypedBatch: true, Workers: 64}.plan(r)
 	testkit.WantError(t, err, "lower --loader-workers")
 }
+
+func TestPyTorchsWorkersReadShards(t *testing.T) {
+	var members []testkit.Member
+	for i := range 5 {
+		members = append(members, testkit.Member{Name: fmt.Sprint(i, ".jpg"), Data: testkit.JPEG(8, 8, byte(i))}, testkit.Member{Name: fmt.Sprint(i, ".cls")})
+	}
+	for how, want := range map[string]string{"plain": "[0, 1, 2, 3, 4]", "gzip": "[0, 1, 0, 1, 0]"} {
+		data := open(t, testkit.Files(t, map[string][]byte{"a.tar": testkit.Compress(testkit.Tar(members...), how)}))
+		list, err := writeManifest(t.Context(), t.TempDir(), data, inOrder(data, 2), data.Units())
+		testkit.Check(t, err)
+		list.keepWarm(&result.Result{Dataset: result.Dataset{Images: 5}, Settings: result.Settings{Cache: "warm"}, Storage: &result.Storage{WarmShare: 0.4}})
+		got := inPython(t, `for cold in False, True: print([i.getpixel((0, 0)) for i in itertools.islice(Reader(argument, "L", cold).images(0, 1, 1), 5)])`, list)
+		if got != want+"\n"+want {
+			t.Errorf("%s: %s", how, got)
+		}
+	}
+}

@@ -25,7 +25,7 @@ def open_zstd(file: BinaryIO) -> Any:
 def members(shard: BinaryIO, offset: int, length: int) -> Iterator[bytes]:
     """Gives the images that start within a range of a plain shard, or all of a compressed one."""
     head = shard.read(4)
-    start = offset // tarfile.BLOCKSIZE * tarfile.BLOCKSIZE
+    start = offset + -offset % tarfile.BLOCKSIZE
     shard.seek(start)
     compressed = head.startswith(GZIP + ZSTD)
     stream: Any = gzip.GzipFile(fileobj=shard) if head.startswith(GZIP) else open_zstd(shard) if compressed else shard
@@ -33,7 +33,7 @@ def members(shard: BinaryIO, offset: int, length: int) -> Iterator[bytes]:
         # Ignoring zeros also passes over what is no header, which finds the first one of a range.
         with tarfile.open(fileobj=stream, mode="r|", ignore_zeros=True) as archive:
             for member in archive:
-                if not compressed and start + member.offset >= offset + length:
+                if not compressed and start + member.offset_data - tarfile.BLOCKSIZE >= offset + length:
                     return
                 name = os.path.basename(member.name).lower()
                 if member.isfile() and name.endswith(ENDINGS) and not name.startswith(".") and (data := archive.extractfile(member)):

@@ -117,11 +117,12 @@ func (d *Dataset) readLayout(message []byte) error {
 
 func (d *Dataset) readFilters(rest []byte) error {
 	const deflate = 1
-	if rest == nil {
+	switch {
+	case rest == nil:
 		return nil
-	} else if len(rest) < 8 {
+	case len(rest) < 8:
 		return d.object.damaged("filters")
-	} else if rest[0] != 1 {
+	case rest[0] != 1:
 		return unsupported("version %d filter lists", rest[0])
 	}
 	count := int(rest[1])

@@ -106,7 +106,7 @@ func number(text string) (float64, bool) {
 		text = "-" + rest
 	}
 	// This keeps out "infant" and "nan", and spares most names the cost of an error.
-	if text == "" || !strings.Contains("0123456789+-.", text[:1]) || strings.ContainsAny(text, "_xX/nN") {
+	if text == "" || strings.IndexByte("0123456789+-.", text[0]) < 0 || strings.ContainsAny(text, "_xX/nN") {
 		return 0, false
 	}
 	value, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)

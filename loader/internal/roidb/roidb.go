@@ -61,7 +61,7 @@ func Read(from io.ReaderAt, size int64, budget *limit.Budget) (*Cache, error) {
 	}
 	top, err := load(io.NewSectionReader(from, 0, size))
 	if err != nil {
-		return nil, fmt.Errorf("the pickle cannot be read (%.200v); delete it, and let training build it again", err)
+		return nil, fmt.Errorf("the pickle cannot be read (%.200s); delete it, and let training build it again", err.Error())
 	}
 	entries, ok := top.(*types.List)
 	if !ok || entries.Len() == 0 {
