@@ -94,10 +94,10 @@ func (p *pixelIMDB) convert(data *matfile.Array, stored int) ([]byte, error) {
 		unitAfter[image] = int32(unit + 1)
 	}
 	return pixels, data.Runs(func(first int, run *matfile.Numeric) error {
-		for i := 0; i < run.Len(); {
+		for i, length := 0, run.Len(); i < length; {
 			column, y := (first+i)/p.height, (first+i)%p.height
 			x, c, image := column%p.width, column/p.width%p.channels, column/p.width/p.channels
-			count := min(p.height-y, run.Len()-i)
+			count := min(p.height-y, length-i)
 			for k := 0; k < count && image < len(unitAfter) && unitAfter[image] > 0; k++ {
 				pixels[int(unitAfter[image]-1)*p.imageBytes()+((y+k)*p.width+x)*p.channels+c] = level(run.At(i + k))
 			}

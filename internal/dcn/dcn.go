@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -24,6 +26,7 @@ const (
 	// maxBytes is a hundred times the size of a real one. The parser takes some hundred times that in memory.
 	maxBytes = 512 << 10
 	maxSide  = 16384
+	maxBatch = 1 << 20
 )
 
 var ownKey = regexp.MustCompile(`(?m)^(MXNET_VERSION|SCALES|dataset|TRAIN) *:`)
@@ -43,23 +46,6 @@ type Experiment struct {
 	GPUs        string `json:"gpus,omitempty"`
 	// Unapplied names settings that change the work on an image, and that no recipe follows.
 	Unapplied []string `json:"-"`
-}
-
-// document keeps scalars as text where YAML would take 2007_2012 for a number.
-type document struct {
-	GPUs    yaml.Node `yaml:"gpus"`
-	Scales  yaml.Node `yaml:"SCALES"`
-	Dataset struct {
-		Dataset string `yaml:"dataset"`
-		Path    string `yaml:"dataset_path"`
-		Set     string `yaml:"image_set"`
-		TestSet string `yaml:"test_image_set"`
-	} `yaml:"dataset"`
-	Train struct {
-		Batch *int  `yaml:"BATCH_IMAGES"`
-		Flip  *bool `yaml:"FLIP"`
-		Crop  bool  `yaml:"ENABLE_CROP"`
-	} `yaml:"TRAIN"`
 }
 
 // Is tells an experiment by its name, or by the text that it starts with.
@@ -105,17 +91,12 @@ func Read(from io.Reader, limits limit.Limits) (*Experiment, error) {
 		return nil, errors.New("YAML of more than 512 KiB is no experiment; give a file from experiments/*/cfgs")
 	}
 	var top yaml.Node
-	var doc document
-	if err = yaml.NewDecoder(bytes.NewReader(text)).Decode(&top); err == nil {
-		if err := limits.Nested(depth(&top) - 2); err != nil {
-			return nil, err
-		}
-		err = top.Decode(&doc)
+	if err := yaml.Unmarshal(text, &top); err != nil {
+		return nil, fmt.Errorf("%w; repair it, or give the data set itself", err)
+	} else if err := limits.Nested(depth(&top) - 2); err != nil {
+		return nil, err
 	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("not an experiment of Deformable-ConvNets (%.300s); repair it, or give the data set itself", strings.Join(strings.Fields(err.Error()), " "))
-	}
-	return doc.experiment()
+	return newExperiment(&top)
 }
 
 func depth(node *yaml.Node) (deepest int) {
@@ -125,29 +106,49 @@ func depth(node *yaml.Node) (deepest int) {
 	return deepest + 1
 }
 
-func (d *document) experiment() (*Experiment, error) {
-	data := d.Dataset
-	if data.Set == "" || data.Path == "" {
-		return nil, errors.New("the YAML has no dataset.image_set and dataset.dataset_path, as an experiment of Deformable-ConvNets has; give the data set itself")
+// find returns an empty node where a key is absent. Of two the last counts, as in Python. Decoding
+// into a struct would refuse those, and take half a minute to look for them among 50,000 keys.
+func find(node *yaml.Node, keys ...string) *yaml.Node {
+	switch {
+	case node.Kind == yaml.AliasNode:
+		return find(node.Alias, keys...)
+	case node.Kind == yaml.DocumentNode && len(node.Content) > 0:
+		return find(node.Content[0], keys...)
+	case len(keys) == 0:
+		return node
+	}
+	for i := len(node.Content) - 2; i >= 0 && node.Kind == yaml.MappingNode; i -= 2 {
+		if node.Content[i].Value == keys[0] {
+			return find(node.Content[i+1], keys[1:]...)
+		}
+	}
+	return &yaml.Node{}
+}
+
+func newExperiment(top *yaml.Node) (*Experiment, error) {
+	text := func(keys ...string) string { return strings.Join(scalars(find(top, keys...)), ",") }
+	isOn := func(value string) bool {
+		return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
 	}
 	e := &Experiment{
-		Dataset: cmp.Or(data.Dataset, "PascalVOC"), Path: data.Path, Set: data.Set, TestSet: data.TestSet,
-		Flip: *cmp.Or(d.Train.Flip, new(true)), BatchPerGPU: *cmp.Or(d.Train.Batch, new(2)), GPUs: strings.Join(scalars(&d.GPUs), ","),
+		Dataset: cmp.Or(text("dataset", "dataset"), "PascalVOC"), Path: text("dataset", "dataset_path"), Set: text("dataset", "image_set"),
+		TestSet: text("dataset", "test_image_set"), Flip: isOn(cmp.Or(text("TRAIN", "FLIP"), "true")), GPUs: text("gpus"),
 	}
-	if e.BatchPerGPU < 1 || e.BatchPerGPU > 1<<20 {
-		return nil, fmt.Errorf("TRAIN.BATCH_IMAGES is %d; give the images for each GPU, such as 1", e.BatchPerGPU)
+	if e.Set == "" || e.Path == "" {
+		return nil, errors.New("the YAML has no dataset.image_set and dataset.dataset_path, as an experiment of Deformable-ConvNets has; give the data set itself")
 	}
-	if d.Train.Crop {
+	batch := cmp.Or(text("TRAIN", "BATCH_IMAGES"), "2")
+	if e.BatchPerGPU, _ = strconv.Atoi(batch); e.BatchPerGPU < 1 || e.BatchPerGPU > maxBatch {
+		return nil, fmt.Errorf("line %d: TRAIN.BATCH_IMAGES is %.20s; give the images for each GPU, such as 1", find(top, "TRAIN", "BATCH_IMAGES").Line, batch)
+	}
+	if isOn(text("TRAIN", "ENABLE_CROP")) {
 		e.Unapplied = append(e.Unapplied, "TRAIN.ENABLE_CROP")
 	}
-	return e, e.readScale(&d.Scales)
+	return e, e.readScale(find(top, "SCALES"))
 }
 
 // scalars flattens nested lists.
 func scalars(node *yaml.Node) (texts []string) {
-	if node.Kind == yaml.AliasNode && node.Alias.Kind == yaml.ScalarNode {
-		node = node.Alias
-	}
 	if node.Kind == yaml.ScalarNode && node.Tag != "!!null" {
 		return []string{node.Value}
 	}
@@ -160,9 +161,6 @@ func scalars(node *yaml.Node) (texts []string) {
 func (e *Experiment) readScale(node *yaml.Node) error {
 	if e.Scale = [2]int{600, 1000}; node.IsZero() {
 		return nil
-	}
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
 	}
 	// YAML reads Python's [(600, 1000)] as two pieces of text.
 	sides := strings.Fields(strings.NewReplacer("(", " ", ")", " ", ",", " ").Replace(strings.Join(scalars(node), " ")))

@@ -20,7 +20,7 @@ func TestEveryWayToWriteTheSettings(t *testing.T) {
 	want := &Experiment{Dataset: "PascalVOC", Path: "./data", Set: "2007_2012", Scale: [2]int{800, 1280}, BatchPerGPU: 1, GPUs: "0,1"}
 	for _, scales := range []string{"[800, 1280]", "\n- 800\n- 1280", "[[800, 1280]]", "[(800, 1280)]", "!!python/tuple [800, 1280]"} {
 		for _, gpus := range []string{"'0,1'", "0,1", "[0, 1]"} {
-			got, err := read("\ufeff---\r\n" + data + "TRAIN: {BATCH_IMAGES: 1, FLIP: False}\ngpus: " + gpus + "\nSCALES: " + scales)
+			got, err := read("\ufeff---\r\n" + data + "TRAIN: {BATCH_IMAGES: 9, BATCH_IMAGES: '1', FLIP: False}\ngpus: " + gpus + "\nSCALES: " + scales)
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Errorf("%s and %s: %v\n%s", scales, gpus, err, diff)
 			}
@@ -28,7 +28,7 @@ func TestEveryWayToWriteTheSettings(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"": "no dataset.image_set", data + "SCALES: [600]": "line 2: SCALES", data + "TRAIN: {BATCH_IMAGES: 0}": "BATCH_IMAGES is 0", data + "a: [": "line 2",
-		"dataset: coco": "line 1", strings.Repeat("#", 1<<20): "512 KiB",
+		"dataset: coco": "no dataset.image_set", strings.Repeat("#", 1<<20): "512 KiB",
 	} {
 		_, err := read(text)
 		testkit.WantError(t, err, want)

@@ -37,12 +37,14 @@ type Dataset struct {
 	Class             Class
 	Signed, BigEndian bool
 
-	object   *Object
-	storage  byte
-	inline   []byte
-	dataAt   uint64
-	chunk    []int
-	deflated bool
+	object  *Object
+	storage byte
+	inline  []byte
+	dataAt  uint64
+	// chunk is a chunk's dimensions and steps the values between neighbours in each. From wholeFrom on they are the array's own.
+	chunk, steps []int
+	wholeFrom    int
+	deflated     bool
 }
 
 // Dataset reads what the header says of the values.
@@ -111,6 +113,12 @@ func (d *Dataset) readLayout(message []byte) error {
 			return d.object.damaged("chunk size")
 		}
 		d.chunk, bytes = append(d.chunk, dim), bytes*dim
+		if dim != d.Dims[i] {
+			d.wholeFrom = i + 1
+		}
+	}
+	for i := range d.chunk {
+		d.steps = append(d.steps, product(d.chunk[i+1:]))
 	}
 	return nil
 }

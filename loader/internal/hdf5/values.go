@@ -11,6 +11,7 @@ import (
 
 const (
 	runBytes     = 1 << 20
+	maxSlabBytes = 64 << 20
 	maxInflation = 1032 // the most that deflate can expand by
 )
 
@@ -47,8 +48,10 @@ func (d *Dataset) Runs(visit func(first int, values []byte) error) error {
 		return nil
 	case d.storage == compact:
 		return visit(0, d.inline[:d.Bytes()])
+	case d.storage == chunked && d.slabBytes() > 0:
+		return d.slabRuns(visit)
 	case d.storage == chunked:
-		return d.chunkRuns(visit)
+		return d.eachChunk(func(chunk []byte, origin []int) error { return d.scatter(chunk, origin, 0, 0, visit) })
 	}
 	for first, step := 0, runBytes/d.Size; first < d.Count; first += step {
 		values, err := f.bytes(d.dataAt+uint64(first*d.Size), uint64(min(step, d.Count-first)*d.Size))
@@ -62,7 +65,43 @@ func (d *Dataset) Runs(visit func(first int, values []byte) error) error {
 	return nil
 }
 
-func (d *Dataset) chunkRuns(visit func(first int, values []byte) error) error {
+// slabBytes is the size of the chunks that start at one place in the first dimension, or zero if there is no gain in joining them.
+func (d *Dataset) slabBytes() int {
+	if bytes := min(d.chunk[0], d.Dims[0]) * product(d.Dims[1:]) * d.Size; d.wholeFrom > 1 && bytes <= maxSlabBytes {
+		return bytes
+	}
+	return 0
+}
+
+// slabRuns joins chunks, whose own rows may be two values long.
+func (d *Dataset) slabRuns(visit func(first int, values []byte) error) error {
+	slab, first := make([]byte, d.slabBytes()), -1
+	flush := func() error {
+		if first < 0 {
+			return nil
+		}
+		defer clear(slab)
+		return visit(first, slab[:min(len(slab), (d.Count-first)*d.Size)])
+	}
+	err := d.eachChunk(func(chunk []byte, origin []int) error {
+		if next := origin[0] * product(d.Dims[1:]); next != first {
+			if err := flush(); err != nil {
+				return err
+			}
+			first = next
+		}
+		return d.scatter(chunk, origin, 0, 0, func(at int, values []byte) error {
+			copy(slab[(at-first)*d.Size:], values)
+			return nil
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return flush()
+}
+
+func (d *Dataset) eachChunk(visit func(chunk []byte, origin []int) error) error {
 	// A chunk that was never written holds zeros, and is not visited.
 	if err := d.Stored(); err != nil || d.dataAt == undefined {
 		return err
@@ -94,7 +133,7 @@ func (d *Dataset) chunkRuns(visit func(first int, values []byte) error) error {
 		if err != nil {
 			return damaged("the chunk at address %d: %w", address, err)
 		}
-		return d.scatter(chunk, origin, 0, 0, visit)
+		return visit(chunk, origin)
 	})
 }
 
@@ -122,9 +161,9 @@ func inflate(inflater *io.ReadCloser, stored, chunk []byte) (err error) {
 // scatter visits the rows of a chunk. One at an edge is stored whole, and reaches past the array.
 func (d *Dataset) scatter(part []byte, origin []int, dim, outer int, visit func(int, []byte) error) error {
 	first, count := outer*d.Dims[dim]+origin[dim], min(d.chunk[dim], d.Dims[dim]-origin[dim])
-	step := len(part) / d.chunk[dim]
-	if slices.Equal(d.chunk[dim+1:], d.Dims[dim+1:]) {
-		return visit(first*step/d.Size, part[:count*step])
+	step := d.steps[dim] * d.Size
+	if dim+1 >= d.wholeFrom {
+		return visit(first*d.steps[dim], part[:count*step])
 	}
 	for i := range count {
 		if err := d.scatter(part[i*step:][:step], origin, dim+1, first+i, visit); err != nil {

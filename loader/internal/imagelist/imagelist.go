@@ -73,8 +73,8 @@ type reader struct {
 	classes map[string]int
 	splits  map[string]string
 	// These count rows that are worth a warning.
-	skipped, repeated int
-	firstSkipped      line
+	skipped, unlabelled, repeated int
+	firstSkipped, firstUnlabelled line
 }
 
 // Read reads a whole list. column may name the one with the paths, by its heading or its number from 1.
@@ -170,6 +170,11 @@ func (r *reader) add(next row, from line) error {
 		r.values = r.values[:before]
 		return nil
 	}
+	if len(r.values) == before {
+		if r.unlabelled++; r.unlabelled == 1 {
+			r.firstUnlabelled = from
+		}
+	}
 	if count := r.Names.Len(); count > 0 && r.Names.At(count-1) == next.name() {
 		r.repeated++
 	}
@@ -207,6 +212,10 @@ func (r *reader) finish() {
 	if r.skipped > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("Skipped %s without an image's name. The first is line %d: %+q.",
 			human.Count(r.skipped, "line"), r.firstSkipped.number, human.Clip(r.firstSkipped.text, 60)))
+	}
+	if r.unlabelled > 0 && r.values != nil {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("No label could be read for %s. The first is line %d: %+q.",
+			human.Count(r.unlabelled, "image"), r.firstUnlabelled.number, human.Clip(r.firstUnlabelled.text, 60)))
 	}
 	if r.repeated > r.Names.Len()/4 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("The name of the row before is repeated in %s, and each counts as an image. "+

@@ -44,6 +44,7 @@ func TestShapesOfList(t *testing.T) {
 		{"caption,path\n\"one,\n\"\"two\"\"\",a.jpg\n5\" disk,b.jpg\nc,c.jpg", "a.jpg[2] b.jpg[0] c.jpg[1]", Tabled, ""},
 		{"sep=;\nDatei;Klasse\na.jpg;0,5\n;\nTotal;1", "a.jpg[0.5]", Tabled, "line 5"},
 		{"path\tlabel\na.jpg\t1\npath\tlabel\nb.jpg 2\nc.jpg\t3", "a.jpg[1] b.jpg[2] c.jpg[3]", Tabled, "line 3"},
+		{"a.jpg,1\nb.jpg,n/a\nc.jpg,1", "a.jpg[1] b.jpg[] c.jpg[1]", Tabled, "No label could be read for 1 image"},
 		{"a.jpg,1\na.jpg,2\nb.jpg,1", "a.jpg[1] a.jpg[2] b.jpg[1]", Tabled, "row for each box"},
 		{"Training images of 2024\n000005\n000007", "000005[] 000007[]", Names, ""},
 	} {

@@ -97,6 +97,10 @@ func (n *Numeric) Len() int { return len(n.data) / n.kind.width() }
 
 // At returns value i.
 func (n *Numeric) At(i int) float64 {
+	// Pixels are mostly singles, and there are billions.
+	if n.kind == typeSingle && !n.bigEndian {
+		return float64(math.Float32frombits(binary.LittleEndian.Uint32(n.data[4*i:])))
+	}
 	var bits uint64
 	switch b := n.data[i*n.kind.width():]; {
 	case n.kind.width() == 1:
