@@ -100,7 +100,9 @@ func textKind(path, ending string, head []byte) string {
 	switch text = bytes.TrimSpace(text); {
 	case len(head) == 0 || bytes.HasPrefix(text, []byte(codec.LFSPointer)) || bytes.HasPrefix(text, []byte("<")):
 		return ""
-	case bytes.ContainsFunc(text, func(r rune) bool { return r < '\t' }) || slices.Contains([]string{".rec", ".idx", ".mat", ".pkl", ".tar"}, ending) || codec.HasEnding(path):
+	case bytes.ContainsFunc(text, func(r rune) bool { return r < '\t' }):
+		return ""
+	case slices.Contains([]string{".rec", ".idx", ".mat", ".pkl", ".tar"}, ending) || codec.HasEnding(path):
 		return ""
 	case dcn.Is(path, text):
 		return kindExperiment

@@ -16,7 +16,10 @@ func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), f
 
 func (o *opener) readList(path, column string) (list *imagelist.List, err error) {
 	err = parseFile(o.ctx, path, func(file *io.SectionReader) (err error) {
-		list, err = imagelist.Read(file, column, o.budget)
+		// A list takes about its own size in memory, so one past the limit need not be read.
+		if err = o.budget.Inflated(file.Size()); err == nil {
+			list, err = imagelist.Read(file, column, o.budget)
+		}
 		return err
 	})
 	for i := 0; err == nil && i < len(list.Warnings); i++ {

@@ -118,13 +118,12 @@ func (r *tarScanner) next(s *Sample) error {
 			r.stop()
 			break
 		}
-		if r.last = r.last || r.packed == nil && m.At >= r.to; !r.owned {
-			continue
-		}
-		if counts {
+		if r.last = r.last || r.packed == nil && m.At >= r.to; !r.owned && r.last {
+			r.stop()
+		} else if r.owned && counts {
 			s.origin, s.position, s.member = r.file, m.At, m.Name
 			found, failure = true, r.readImage(s, m)
-		} else if ending := path.Ext(m.Name); ending == ".cls" || ending == ".class" {
+		} else if ending := path.Ext(m.Name); r.owned && (ending == ".cls" || ending == ".class") {
 			r.readLabel(m)
 		}
 	}

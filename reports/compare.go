@@ -72,16 +72,18 @@ func (c Comparison) table() (rows [][]string) {
 			return nil
 		})
 	}
-	add("CPU ms an image", func(r *result.Result) string { return human.Number(r.Pipeline.CPUMillisPerImage) })
+	// An interrupted run may have no pipeline.
+	ifRun := func(r *result.Result, text string) string { return map[bool]string{true: text}[r.Pipeline.Workers > 0] }
+	add("CPU ms an image", func(r *result.Result) string { return ifRun(r, human.Number(r.Pipeline.CPUMillisPerImage)) })
 	add("workers", func(r *result.Result) string {
-		return fmt.Sprintf("%d on %s", r.Pipeline.Workers, human.Count(r.Host.CPUs, "CPU"))
+		return ifRun(r, fmt.Sprintf("%d on %s", r.Pipeline.Workers, human.Count(r.Host.CPUs, "CPU")))
 	})
 	add("data", func(r *result.Result) string {
 		return fmt.Sprintf("%s, %s, %s", r.Dataset.Kind, human.Count(r.Dataset.Images, "image"), human.Bytes(r.Dataset.Bytes))
 	})
 	add("recipe", func(r *result.Result) string {
 		s := r.Settings
-		return fmt.Sprintf("%s, %dx%dx%d %s, engine %s", s.Recipe, s.Shape[0], s.Shape[1], s.Shape[2], s.Pixels, r.Pipeline.Engine)
+		return fmt.Sprintf("%s, %dx%dx%d %s%s", s.Recipe, s.Shape[0], s.Shape[1], s.Shape[2], s.Pixels, ifRun(r, ", engine "+r.Pipeline.Engine))
 	})
 	add("order", func(r *result.Result) string { return r.Settings.Order })
 	add("cache", func(r *result.Result) string { return r.Settings.Cache })

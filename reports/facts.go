@@ -158,6 +158,9 @@ func machineLine(r *result.Result) string {
 	if r.Host.MachineCPUs > r.Host.CPUs {
 		line += fmt.Sprintf(" (of the machine's %d)", r.Host.MachineCPUs)
 	}
+	if r.Pipeline.Engine == "" {
+		return line // the run was interrupted before it
+	}
 	return fmt.Sprintf("%s, engine %s (%s)", line, r.Pipeline.Engine, r.Pipeline.Library)
 }
 

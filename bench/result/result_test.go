@@ -31,6 +31,16 @@ func TestSavedResultsOpenWhole(t *testing.T) {
 	}
 }
 
+func TestASavedInterruptedResultOpensWhole(t *testing.T) {
+	saved := testkit.Read(t, "testdata/format1_interrupted.json")
+	r, err := Read(bytes.NewReader(saved))
+	testkit.Check(t, err)
+	var again strings.Builder
+	if testkit.Check(t, r.Write(&again)); again.String() != string(saved) || !r.Interrupted || r.Storage.Cold == nil {
+		t.Error(cmp.Diff(string(saved), again.String()))
+	}
+}
+
 func TestOtherFilesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"pipeline": 3, "format": 2}`: "use a newer one", `{"format": 1}`: "not a result", `[1]`: "not a result", ``: "not a result",
@@ -61,8 +71,8 @@ func FuzzRead(f *testing.F) {
 	f.Add(testkit.Read(f, "testdata/format1.json"))
 	f.Add(testkit.Read(f, "testdata/format1_loader.json"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if r, err := Read(bytes.NewReader(data)); err == nil && (Judge(r) == nil) != (r.Demand == nil) {
-			t.Fatal("a verdict needs demand, and nothing more")
+		if r, err := Read(bytes.NewReader(data)); err == nil && (Judge(r) == nil) != (r.Demand == nil || r.Interrupted) {
+			t.Fatal("a verdict needs demand and a whole run, and nothing more")
 		}
 	})
 }

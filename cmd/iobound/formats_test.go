@@ -46,6 +46,7 @@ func TestEveryFormatRunsWithItsOwnRecipeAndPacks(t *testing.T) {
 			t.Errorf("%s: %+v became %+v", data, before.Contents, after.Contents)
 		}
 	}
+	testkit.WantText(t, succeed(t, "pack data/coco.json coco.rec").stderr, "Not packed: the annotations")
 	wantKeys(t, succeed(t, brief+"--test-io --json data/wider.mat").stdout, map[string]string{"settings.random_crop": "true"})
 	wantKeys(t, succeed(t, brief+"--test-io --json data/wider.mat --recipe crop").stdout, map[string]string{"settings.shape": "[3 224 224]"})
 	testkit.WantText(t, succeed(t, brief+"--test-io --workers 2 --order shuffle data/0.tgz").stdout, "shards were shuffled", "with 1 shard")

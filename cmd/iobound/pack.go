@@ -22,6 +22,11 @@ const (
 	shownSkips = 10
 )
 
+// notPacked is by the kind of data set.
+var notPacked = map[string]string{
+	"voc": "the annotations", "coco": "the annotations", "roidb": "the boxes", "tar": "members other than images and their .cls labels",
+}
+
 type packFlags struct {
 	data    loader.Options
 	options pack.Options
@@ -99,6 +104,9 @@ func (f *packFlags) pack(ctx context.Context, paths []string, out string, progre
 	f.options.Shuffle = f.order == "shuffle" || f.order == "" && !info.Packed
 	if f.options.Shuffle && info.Streams {
 		info.Warnings = append(info.Warnings, "A compressed shard can only be read from its start, so only the shards are shuffled. To shuffle the images, pack the new file again.")
+	}
+	if left := notPacked[info.Kind]; left != "" {
+		info.Warnings = append(info.Warnings, "Not packed: "+left+". The .lst has each image's name.")
 	}
 	progress.begin("packing", barSteps)
 	f.options.Progress = progress.set

@@ -25,6 +25,10 @@ type Disk struct {
 	// NoDirect refuses O_DIRECT.
 	NoDirect bool
 
+	// While Stalled is set, a read ends only when its reader is killed. Stuck counts such reads.
+	Stalled atomic.Bool
+	Stuck   atomic.Int32
+
 	// Peak is the most reads that were in flight.
 	Peak     atomic.Int32
 	inFlight atomic.Int32
@@ -115,6 +119,14 @@ type file struct {
 }
 
 func (f *file) Read(ctx context.Context, into []byte, offset int64) (fuse.ReadResult, syscall.Errno) {
+	if f.disk.Stalled.Load() {
+		f.disk.Stuck.Add(1)
+		select {
+		case <-ctx.Done():
+		case <-f.disk.ended:
+		}
+		return nil, syscall.EINTR
+	}
 	read, errno := f.actual.(fs.FileReader).Read(ctx, into, offset)
 	if errno != 0 {
 		return nil, errno

@@ -15,9 +15,10 @@ import (
 const (
 	none = -1
 	// lastColumn is where MXNet's lists have the name, after any number of labels.
-	lastColumn = math.MaxInt
-	maxTitles  = 10
-	maxColumns = 256
+	lastColumn    = math.MaxInt
+	maxTitles     = 10
+	maxColumns    = 256
+	maxClassBytes = 40
 )
 
 // Headings are compared in lower case, without spaces and punctuation. The likeliest come first.
@@ -42,47 +43,6 @@ type layout struct {
 	// hasID is set if the first column only numbers the rows, and named if the label is a class's name.
 	hasID, named bool
 	warning      string
-}
-
-// row is a line's fields, and which of them is the name.
-type row struct {
-	fields []field
-	nameAt int
-}
-
-func (r row) cell(column int) string {
-	if column < 0 || column >= len(r.fields) {
-		return ""
-	}
-	return r.fields[column].text
-}
-
-func (r row) name() string { return r.cell(r.nameAt) }
-
-func (l *layout) split(fields []field, line string) (_ row, open bool) {
-	if l.separator != "" {
-		// A file that was added to by hand may have spaces in place of some tabs.
-		if fields, open = splitAt(fields, line, l.separator); len(fields) > 1 || open || l.separator != "\t" || l.nameColumn != 0 {
-			if l.nameColumn == lastColumn {
-				return row{fields, len(fields) - 1}, open
-			}
-			return row{fields, l.nameColumn}, open
-		}
-	}
-	// A spreadsheet takes such a line for one cell.
-	line = strings.Trim(line, blanks+",;")
-	if text, _, whole := unquote(line, "", ""); whole && !codec.HasEnding(text) {
-		line = text
-	}
-	if fields = splitAtSpaces(fields, line); len(fields) == 0 {
-		return row{fields: fields}, false
-	}
-	first := min(leadingNumbers(fields), l.lead, len(fields)-1)
-	r := row{joinName(fields, line, first, l.severalNames), first}
-	if l.separator == "" && l.nameColumn > 0 {
-		r.nameAt = l.nameColumn
-	}
-	return r, false
 }
 
 func (l *layout) rows(lines []string) (rows []row) {
@@ -203,7 +163,8 @@ func (l *layout) findHeader(lines []string, column string) int {
 			return cell != "" && (slices.Contains(nameHeadings, heading(cell)) || cell == column && !isNumber(cell))
 		}
 		// A title may well have the word "image" in it, so words count only in the first place.
-		if l.separator == "" && len(cells) > 0 && names(cells[0]) && !slices.ContainsFunc(cells, isNumber) || l.separator != "" && len(cells) > 1 && slices.ContainsFunc(cells, names) {
+		asWords := l.separator == "" && len(cells) > 0 && names(cells[0]) && !slices.ContainsFunc(cells, isNumber)
+		if asWords || l.separator != "" && len(cells) > 1 && slices.ContainsFunc(cells, names) {
 			l.header = cells
 			return i + 1
 		}
@@ -246,13 +207,15 @@ func (l *layout) findName(typical []string, typed string) error {
 			paths = append(paths, column)
 		}
 	}
+	endsInName := func(r row) bool {
+		last := len(r.fields) - 1
+		return last > 0 && leadingNumbers(r.fields) == last && (isPath(r.cell(last)) || last > 1)
+	}
 	headed := l.headed(nameHeadings, func(column int) bool { return paths == nil || slices.Contains(paths, column) })
 	switch {
 	case headed != none:
 		l.nameColumn = headed
-	case len(paths) < 2 && most(rows, func(r row) bool {
-		return len(r.fields) > 1 && leadingNumbers(r.fields) == len(r.fields)-1 && (isPath(r.cell(len(r.fields)-1)) || len(r.fields) > 2)
-	}):
+	case len(paths) < 2 && most(rows, endsInName):
 		l.nameColumn = lastColumn
 	case paths != nil:
 		if l.nameColumn = paths[0]; len(paths) > 1 {
@@ -286,33 +249,16 @@ func (l *layout) findLabel(rows []row) {
 	}
 	// A lone number before the name is a label, unless no two rows share it.
 	l.hasID = rows[0].nameAt > 1 || len(ids) == len(rows) && (len(rows) > 2 || len(rows[0].fields) > 2)
-	if pair := func(r row) bool { return len(r.fields) == 2 && !codec.HasEnding(r.cell(1-r.nameAt)) }; l.labelColumn == none && l.splitColumn == none && most(rows, pair) &&
-		most(rows, func(r row) bool { return !holdsNumbers(r.cell(1-r.nameAt)) && len(r.cell(1-r.nameAt)) <= 40 }) {
+	// Beside the name, a lone short word is a class, and a longer text a caption.
+	besideClass := func(r row) bool {
+		cell := r.cell(1 - r.nameAt)
+		return len(r.fields) == 2 && !codec.HasEnding(cell) && !holdsNumbers(cell) && len(cell) <= maxClassBytes
+	}
+	if l.labelColumn == none && l.splitColumn == none && most(rows, besideClass) {
 		l.labelColumn = 1 - rows[0].nameAt
 	}
 	l.named = l.labelColumn != none && 2*count(rows, func(r row) bool { return r.cell(l.labelColumn) != "" && !holdsNumbers(r.cell(l.labelColumn)) }) >
 		count(rows, func(r row) bool { return r.cell(l.labelColumn) != "" })
-}
-
-// appendLabel takes the label's column, or else the numbers after the name, or else those before it.
-func (l *layout) appendLabel(values []float64, r row) []float64 {
-	if l.labelColumn != none {
-		values, _ = appendNumbers(values, r.cell(l.labelColumn))
-		return values
-	}
-	before := len(values)
-	for column := r.nameAt + 1; column < len(r.fields); column++ {
-		values, _ = appendNumbers(values, r.cell(column))
-	}
-	if len(values) > before {
-		return values
-	}
-	for column := range min(r.nameAt, len(r.fields)) {
-		if column > 0 || !l.hasID {
-			values, _ = appendNumbers(values, r.cell(column))
-		}
-	}
-	return values
 }
 
 func (l *layout) labelled(r row) bool { return len(l.appendLabel(nil, r)) > 0 }
@@ -330,18 +276,4 @@ func (l *layout) countTitles(all, typical []row) (titles int) {
 		titles++
 	}
 	return titles
-}
-
-// holdsImage tells the rows below the header from a repeated header, a total, or WIDER's lines of boxes.
-func (l *layout) holdsImage(r row, labelled bool) bool {
-	name := r.name()
-	switch {
-	case codec.HasEnding(name):
-		return true
-	case name == "" || r.nameAt < len(l.header) && name == l.header[r.nameAt]:
-		return false
-	case l.endings:
-		return hasSlash(name) || labelled && !isNumber(name) && !strings.EqualFold(name, "total")
-	}
-	return true
 }
