@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"image"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"slices"
@@ -131,6 +132,13 @@ func TestRawPixelsLoseNothing(t *testing.T) {
 }
 
 func TestAFailureLeavesWhatWasThere(t *testing.T) {
+	// The limit below would also stop the log that go test keeps of this process, so the test gets one of its own.
+	if os.Getenv("IOBOUND_TEST_ALONE") == "" {
+		t.Setenv("IOBOUND_TEST_ALONE", "1")
+		output, _ := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", t.Name()).CombinedOutput()
+		testkit.WantText(t, string(output), "--- PASS: "+t.Name())
+		return
+	}
 	data := open(t, many(t))
 	for want, attempt := range map[string]func(out string) error{
 		"context canceled": func(out string) error {
