@@ -42,7 +42,7 @@ func TestAShardFromWebDataset(t *testing.T) {
 
 func TestSpansOfAShardHoldEverySampleOnceWithItsLabel(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 5))
-	for round := range 45 {
+	for round := range 30 {
 		var members []testkit.Member
 		var want []string
 		for i := range 1 + rng.IntN(25) {

@@ -18,7 +18,7 @@ const MaxLineBytes = 16 << 20
 
 // NewReader drops a byte order mark, and turns the UTF-16 that follows one into UTF-8.
 func NewReader(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder()))
+	return fullReader{transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder()))}
 }
 
 // Lines gives the lines of a text, which may end in LF, CRLF or CR.
@@ -30,7 +30,7 @@ type Lines struct {
 
 // NewLines reads r as NewReader does.
 func NewLines(r io.Reader) *Lines {
-	l := &Lines{Scanner: bufio.NewScanner(fullReader{NewReader(r)})}
+	l := &Lines{Scanner: bufio.NewScanner(NewReader(r))}
 	l.Buffer(make([]byte, 64<<10), MaxLineBytes)
 	l.Split(splitLines)
 	return l
@@ -53,7 +53,7 @@ func (l *Lines) Err() error {
 	return nil
 }
 
-// fullReader keeps a long line from being searched again after each small read.
+// fullReader keeps a long line or value from being searched again after each small read.
 type fullReader struct{ io.Reader }
 
 func (r fullReader) Read(p []byte) (int, error) {

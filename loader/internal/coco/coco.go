@@ -16,7 +16,7 @@ import (
 )
 
 // maxTokenBytes is far above a run-length mask, and keeps a string without end from filling the memory.
-const maxTokenBytes = 32 << 20
+const maxTokenBytes = 16 << 20
 
 // parser takes a token at a time, since annotations make up most of a file of gigabytes.
 type parser struct {
@@ -35,7 +35,7 @@ func newParser(from io.Reader, budget *limit.Budget) *parser {
 
 func (p *parser) Read(into []byte) (int, error) {
 	if p.unread > maxTokenBytes {
-		return 0, errors.New("one value is longer than 32 MiB")
+		return 0, errors.New("one value is longer than 16 MiB")
 	}
 	n, err := p.from.Read(into)
 	p.unread += n

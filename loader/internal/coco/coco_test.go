@@ -32,7 +32,7 @@ func TestNamesComeFromTheFileNameTheAddressOrTheID(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		`[1]`: `array "images"`, `{"images": {}}`: `array "images"`, `{"images": [{"width": 1}]}`: "image 1 has no file_name",
-		`{"images": [{"id": NaN}]}`: "repair", `{"a": "` + strings.Repeat("x", 33<<20): "32 MiB",
+		`{"images": [{"id": NaN}]}`: "repair", `{"a": "` + strings.Repeat("x", 33<<20): "16 MiB",
 	} {
 		_, err := images(strings.NewReader(text))
 		testkit.WantError(t, err, want)
