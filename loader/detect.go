@@ -162,7 +162,7 @@ func (l *listing) recordFiles(folder string) (records, unreadable []string) {
 	for i := range l.others.Len() {
 		name := l.others.At(i)
 		ending := strings.ToLower(filepath.Ext(name))
-		if slices.Contains([]string{".idx", ".lst", ".txt", ".json", ".xml"}, ending) || isArchive(name) || ending != ".rec" && strangers >= maxStrangers {
+		if slices.Contains([]string{".idx", ".lst", ".txt", ".json", ".xml"}, ending) || isArchive(name) || strangers >= maxStrangers && !strings.Contains(strings.ToLower(name), ".rec") {
 			continue
 		}
 		member := filepath.Join(folder, name)

@@ -72,16 +72,21 @@ func (o *opener) openShardsAmong(archives []string) (format, error) {
 	return o.openTar(archives)
 }
 
+func (v visited) archives() (paths []string) {
+	for i := range v.others.Len() {
+		if isArchive(v.others.At(i)) {
+			paths = append(paths, v.path+v.others.At(i))
+		}
+	}
+	return paths
+}
+
 func (l *leftovers) add(v visited) {
 	if l.others == 0 && v.others.Len() > 0 {
 		l.example = v.path + v.others.At(0)
 	}
 	l.others, l.clutter = l.others+v.others.Len(), l.clutter+v.clutter
-	for i := range v.others.Len() {
-		if isArchive(v.others.At(i)) {
-			l.archives = append(l.archives, v.path+v.others.At(i))
-		}
-	}
+	l.archives = append(l.archives, v.archives()...)
 	if v.err != nil {
 		l.unreadable = append(l.unreadable, v.err.Error())
 	}
@@ -131,12 +136,11 @@ func (o *opener) keepSplit(found []visited) ([]visited, error) {
 	top := func(v visited) string { return cmp.Or(strings.Split(v.relative, "/")[0], ".") }
 	var tops []string
 	for _, v := range found {
-		var left leftovers
-		if left.add(v); v.images.Len() > 0 || left.archives != nil && v.relative != "" {
+		if v.images.Len() > 0 || v.relative != "" && v.archives() != nil {
 			tops = append(tops, top(v))
 		}
 		if v.relative == "" && v.images.Len() <= strayImages {
-			tops = append(tops, left.archives...)
+			tops = append(tops, v.archives()...)
 		}
 	}
 	if tops == nil {

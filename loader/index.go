@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -130,12 +131,7 @@ func chooseSet(count int, setOf func(place int) string, info *Info) (chosen []in
 }
 
 func noSuchSet[T any](set string, sets map[string]T) error {
-	var names []string
-	for name := range sets {
-		names = append(names, name)
-	}
-	slices.Sort(names)
-	return fmt.Errorf("no images are in the set %q; give --set one of: %s", set, listed(append(names, "all")))
+	return fmt.Errorf("no images are in the set %q; give --set one of: %s", set, listed(append(slices.Sorted(maps.Keys(sets)), "all")))
 }
 
 // stoppable is a file whose reads fail once the context has ended.

@@ -49,7 +49,7 @@ func (o *opener) openLists(paths []string) (format, error) {
 		files.lost = fmt.Errorf("%w. To measure the packed images instead, give the .rec: %s", files.lost, rec)
 	}
 	style := first.list.Style
-	if filepath.Base(filepath.Dir(actualPath(filepath.Dir(first.file)))) == "imglists" && style != imagelist.Boxes {
+	if filepath.Base(actualPath(filepath.Dir(first.file))) == "imglists" && style != imagelist.Boxes {
 		style = imagelist.MTCNN
 	}
 	if style == imagelist.MTCNN || style == imagelist.Boxes {

@@ -208,6 +208,17 @@ func TestADamagedStartOrLengthLosesOnlyItsOwnRecord(t *testing.T) {
 	}
 }
 
+func TestThePartsOfARecAreFoundAmongManyOtherFiles(t *testing.T) {
+	rec, _ := testkit.RecordIO(testkit.ImageRecord(tinyJPEG, 1))
+	files := map[string][]byte{"train.rec.part000": rec}
+	for i := range maxStrangers {
+		files[fmt.Sprint(i, ".npy")] = nil
+	}
+	if info := mustOpen(t, Options{}, testkit.Files(t, files)).Info(); info.Kind != "recordio" || info.Images != 1 {
+		t.Errorf("%+v", info)
+	}
+}
+
 func TestInspectFindsAStaleOffsetThatOpeningMissed(t *testing.T) {
 	rec, idx := testkit.RecordIO(slices.Repeat([][]byte{testkit.ImageRecord(tinyJPEG[:40], 1)}, 100)...)
 	stale := strings.ReplaceAll(strings.Replace(string(idx), "\n3\t216\n", "\n3\t220\n", 1), "\n", "\r")

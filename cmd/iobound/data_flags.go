@@ -30,10 +30,7 @@ func addDataFlags(flags *pflag.FlagSet, options *loader.Options, maxPixels *int)
 // size takes a number with k, M, G or T for thousands, and with Ki, Mi, Gi or Ti for powers of 1024.
 func size[T int | int64](into *T, kind, want string) pflag.Value {
 	return &parsed{kind: kind, store: func(text string) error {
-		if thousands.MatchString(text) {
-			text = strings.ReplaceAll(text, ",", "")
-		}
-		parts := withUnit.FindStringSubmatch(text)
+		parts := withUnit.FindStringSubmatch(ungrouped(text))
 		if parts == nil {
 			return errors.New("give " + want)
 		}

@@ -41,13 +41,17 @@ func count(into *int) pflag.Value {
 
 var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+(\.\d+)?$`)
 
-// rate also takes a number as iobound prints it, with commas between thousands.
+// ungrouped drops the commas of a number as iobound prints it.
+func ungrouped(text string) string {
+	if thousands.MatchString(text) {
+		return strings.ReplaceAll(text, ",", "")
+	}
+	return text
+}
+
 func rate(into *float64) pflag.Value {
 	return &parsed{kind: "N", store: func(text string) (err error) {
-		if thousands.MatchString(text) {
-			text = strings.ReplaceAll(text, ",", "")
-		}
-		if *into, err = strconv.ParseFloat(text, 64); err != nil || !(*into >= 1e-6 && *into <= 1e15) {
+		if *into, err = strconv.ParseFloat(ungrouped(text), 64); err != nil || !(*into >= 1e-6 && *into <= 1e15) {
 			return errors.New("give images/sec as a number above 0, such as 4500")
 		}
 		return nil
