@@ -80,6 +80,9 @@ func gpuAdvice(r *result.Result) string {
 	switch {
 	case r.Verdict.GPUWaitShare > notableCopyShare && behindGPUEngine(r):
 		return "Loading keeps up, but decoding takes much of the GPU's time. Check with --engine turbo whether the CPUs alone can feed it."
+	case trustsIdleDecoder(r):
+		return "Beside training, a GPU's decoder can fall to a third of its rate. To measure that, let iobound probe your --network: " +
+			"on idle GPUs, with at most one rank each, and without --gpu-rate."
 	case behindGPUEngine(r):
 		return "Nothing needs changing if your loader decodes on the GPU too. " + check
 	case r.Verdict.GPUWaitShare > notableCopyShare:

@@ -103,6 +103,8 @@ var cases = []struct {
 		engine(r, "nvjpeg", 19000, 0)
 		share(r, 3900, 3700)
 	}},
+	{"engine nvjpeg was not measured beside a stated demand", func(r *result.Result) { state(r, 12000); engine(r, "nvjpeg", 19000, 0) }},
+	{"engine nvjpeg was not measured beside the probe", func(r *result.Result) { engine(r, "nvjpeg", 9000, 0) }},
 	{"engine nvjpeg is held back by training", func(r *result.Result) { engine(r, "nvjpeg", 19000, 0); share(r, 2000, 3700) }},
 	{"engine hybrid is too slow", func(r *result.Result) { state(r, 40000); engine(r, "hybrid", 25000, 7000) }},
 	{"a stock loader beside engine nvjpeg", func(r *result.Result) { stock(r, 2500, 16); engine(r, "nvjpeg", 19000, 0); share(r, 3900, 3700) }},

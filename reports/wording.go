@@ -61,10 +61,17 @@ func condition(r *result.Result) string {
 	if standsIn(r) {
 		job += " behind " + r.Loader.Name()
 	}
-	if job == "" {
+	var guesses []string
+	if job != "" {
+		guesses = append(guesses, "you train"+job)
+	}
+	if trustsIdleDecoder(r) {
+		guesses = append(guesses, "the GPU decodes as fast while it trains")
+	}
+	if guesses == nil {
 		return ""
 	}
-	return "if you train" + job + ", "
+	return "if " + strings.Join(guesses, ", and ") + ", "
 }
 
 func networkName(name string) string {
@@ -87,6 +94,11 @@ func behindGPUEngine(r *result.Result) bool { return onGPU(r) && r.Loader == nil
 func heldBack(r *result.Result) bool {
 	v := r.Verdict
 	return v != nil && onGPU(r) && r.Sharing != nil && v.SlowestStage == "decode" && machineRate(v) < r.Pipeline.ImagesPerSec
+}
+
+// trustsIdleDecoder reports whether a GPU engine meets demand on a rate that was measured only apart from training.
+func trustsIdleDecoder(r *result.Result) bool {
+	return r.Verdict.Bound == "gpu" && behindGPUEngine(r) && r.Sharing == nil && r.Pipeline.Decoded.GPU > 0
 }
 
 // onlyMatchesAStage reports whether the job runs at a stage's rate, with no demand known beyond its own.
