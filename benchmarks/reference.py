@@ -1,13 +1,16 @@
-"""Measures the table of reference demand on this machine's first GPU, and prints it as JSON.
+"""Measures the table of reference demand on this machine's first GPU.
 
-Save the output as internal/demand/reference.json, and copy the rates to docs/demand.md.
+That kind of card's entries are replaced in internal/demand/reference.json. Copy the rates to docs/demand.md.
 """
 
 import argparse
 import json
 import subprocess
 import sys
+from pathlib import Path
+from typing import Any
 
+TABLE = Path(__file__).parent.parent / "internal/demand/reference.json"
 # Small sizes are for CIFAR and face data sets.
 NETWORKS = {
     "alexnet": [224],
@@ -30,13 +33,18 @@ NETWORKS = {
 }
 
 
+def save(demand: dict[str, Any]) -> None:
+    """Keeps the order of the entries, since the first one's card is the default."""
+    entries = {(one["gpu"], one["network"], *one["image_size"]): one for one in [*json.loads(TABLE.read_text()), demand]}
+    TABLE.write_text("[\n" + ",\n".join(map(json.dumps, entries.values())) + "\n]\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("iobound")
     parser.add_argument("--out", default="build/reference", help="a folder for the runs' own files")
     parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=list(NETWORKS), help="measure only these")
     a = parser.parse_args()
-    entries = []
     for network in a.networks:
         for size in NETWORKS[network]:
             command = [a.iobound, "run", "--json", f"--network={network}", f"--image-shape=3,{size},{size}", "--gpus=0"]
@@ -48,9 +56,8 @@ def main() -> None:
                 demand.pop(key, None)
             demand["images_per_sec"] = round(demand["images_per_sec"], 1)
             demand["interval"] = [round(end, 1) for end in demand["interval"]]
-            entries.append(json.dumps(demand))
-            print(entries[-1], file=sys.stderr)
-    print("[\n" + ",\n".join(entries) + "\n]")
+            save(demand)
+            print(f"| `{network}` | {size} | {demand['images_per_sec']:,.0f} |")
 
 
 if __name__ == "__main__":

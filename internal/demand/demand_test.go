@@ -54,6 +54,23 @@ func TestTheReferenceFollowsTheImageSize(t *testing.T) {
 			t.Errorf("side %d: %s, want %s", side, got, want)
 		}
 	}
+	entries[0].ImagesPerSec = 900
+	if d := atSize(entries, [2]int{199, 199}); d.ImagesPerSec != 1000 {
+		t.Errorf("a slightly smaller image gives %v, where the larger one gives 1000", d.ImagesPerSec)
+	}
+}
+
+func TestTheReferenceIsOfTheUsersCardIfTheTableHasIt(t *testing.T) {
+	const h100, h200 = "NVIDIA H100 80GB HBM3", "NVIDIA H200"
+	python := testkit.FakePython(t, "say '"+noTorch+"'")
+	cards := gpu.Machine{Devices: []gpu.Device{{Name: "NVIDIA L4"}, {Name: h200}, {Name: h200}}, Visible: 2}
+	for id, want := range []string{h100 + " 3979", h200 + " 4667", h100 + " 3979"} {
+		d, _, err := Request{Python: python, Machine: cards, GPUs: gpu.Choice{IDs: []int{id}}}.Find(t.Context(), 224, 224)
+		testkit.Check(t, err)
+		if got := fmt.Sprintf("%s %.0f", d.GPU, d.ImagesPerSec); got != want || d.Source != "reference" {
+			t.Errorf("GPU %d: %s from the %s, want %s", id, got, d.Source, want)
+		}
+	}
 }
 
 // The docs show the table to users, so the two must not drift apart.
@@ -61,12 +78,17 @@ func TestTheReferenceTableIsWholeAndDocumented(t *testing.T) {
 	table, err := references()
 	testkit.Check(t, err)
 	docs := strings.ReplaceAll(string(testkit.Read(t, "../../docs/demand.md")), ",", "")
+	rows := map[string]string{}
 	for _, d := range table {
 		if d.Source != "probe" || d.GPUs != 1 || d.ImagesPerSec <= 0 || !strings.HasPrefix(d.GPU, "NVIDIA H") {
 			t.Errorf("%+v", d)
 		}
-		if row := fmt.Sprintf("| `%s` | %d | %.0f |", d.Network, d.ImageSize[0], d.ImagesPerSec); !strings.Contains(docs, row) {
-			t.Errorf("docs/demand.md lacks %s", row)
+		rows[fmt.Sprintf("| `%s` | %d |", d.Network, d.ImageSize[0])] += fmt.Sprintf(" %.0f |", d.ImagesPerSec)
+	}
+	// A row with a card missing does not end where the docs' does.
+	for start, rates := range rows {
+		if !strings.Contains(docs, start+rates+"\n") {
+			t.Errorf("docs/demand.md lacks %s", start+rates)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/iobound/iobound/internal/rates"
 )
 
-// referenceJSON is a list of what the probe measured on one GPU. benchmarks/reference.py writes it.
+// referenceJSON lists what the probe measured, on one GPU of each kind. benchmarks/reference.py writes it.
 //
 //go:embed reference.json
 var referenceJSON []byte
@@ -21,6 +21,18 @@ var referenceJSON []byte
 func references() (table []result.Demand, err error) {
 	err = json.Unmarshal(referenceJSON, &table)
 	return table, err
+}
+
+// ofCard keeps the entries of the user's kind of card or, if there are none, of the table's first.
+func (r Request) ofCard(table []result.Demand) []result.Demand {
+	card := table[0].GPU
+	if ids := r.Machine.Chosen(r.GPUs); len(ids) > 0 && ids[0] < r.Machine.Visible {
+		own := r.Machine.Devices[ids[0]].Name
+		if slices.ContainsFunc(table, func(entry result.Demand) bool { return entry.GPU == own }) {
+			card = own
+		}
+	}
+	return slices.DeleteFunc(table, func(entry result.Demand) bool { return entry.GPU != card })
 }
 
 // similarPixels is the ratio of areas within which a larger image's rate is taken as it is.
@@ -47,7 +59,8 @@ func atSize(entries []result.Demand, size [2]int) result.Demand {
 		d.LowerBound = factor > similarPixels
 		return d
 	case factor > 1:
-		factor = min(factor, entries[i-1].ImagesPerSec/d.ImagesPerSec)
+		// Where both entries are held back by launching, either may have come out the slower.
+		factor = min(factor, max(1, entries[i-1].ImagesPerSec/d.ImagesPerSec))
 	}
 	d.Rate = rates.Scaled(d.Rate, factor)
 	d.Basis, d.ImageSize = "derived", size
@@ -63,7 +76,7 @@ func (r Request) fromReference(d *result.Demand, why *pytorch.Refusal) (warnings
 	wanted := *d
 	var entries []result.Demand
 	var known []string
-	for _, entry := range table {
+	for _, entry := range r.ofCard(table) {
 		if known = append(known, entry.Network); entry.Network == wanted.Network {
 			entries = append(entries, entry)
 		}
