@@ -54,8 +54,11 @@ func TestTheReferenceFollowsTheImageSize(t *testing.T) {
 			t.Errorf("side %d: %s, want %s", side, got, want)
 		}
 	}
-	entries[0].ImagesPerSec = 900
-	if d := atSize(entries, [2]int{199, 199}); d.ImagesPerSec != 1000 {
+	noisy := []result.Demand{
+		{Rate: result.Rate{ImagesPerSec: 1000}, ImageSize: [2]int{200, 200}},
+		{Rate: result.Rate{ImagesPerSec: 900}, ImageSize: [2]int{50, 50}},
+	}
+	if d := atSize(noisy, [2]int{199, 199}); d.ImagesPerSec != 1000 {
 		t.Errorf("a slightly smaller image gives %v, where the larger one gives 1000", d.ImagesPerSec)
 	}
 }
