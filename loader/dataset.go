@@ -9,9 +9,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/iobound/iobound/internal/human"
 )
@@ -52,6 +55,8 @@ type Info struct {
 	Streams bool
 	// Shards is the number of tar files, each of which a training loader gives to one worker.
 	Shards int
+	// FixedShards is set where training keeps a rank to its own shard from epoch to epoch.
+	FixedShards bool
 	// InMemory is set where reading involves no storage.
 	InMemory bool
 	// Recipe, Channels and Order are the format's conventions, where it has any.
@@ -127,6 +132,7 @@ type format interface {
 type cursor interface {
 	seek(from, to int)
 	next(s *Sample) error
+	close()
 }
 
 // Dataset is an open data set. It is safe for concurrent use.
@@ -135,6 +141,8 @@ type Dataset struct {
 	format format
 	// borrowed is set for a shard, whose files are another data set's.
 	borrowed bool
+	// readers are the open ones of the data set and of its shards.
+	readers *sync.Map
 }
 
 // Info describes the data set.
@@ -143,10 +151,13 @@ func (d *Dataset) Info() Info { return d.info }
 // Units is the number of units.
 func (d *Dataset) Units() int { return d.format.units() }
 
-// Close closes the data set's files.
+// Close closes the data set's files, and those that its readers still hold.
 func (d *Dataset) Close() error {
 	if d.borrowed {
 		return nil
+	}
+	for reader := range d.readers.Range {
+		_ = reader.(*Reader).Close() // it only read
 	}
 	return d.format.close()
 }
@@ -156,28 +167,63 @@ func (d *Dataset) NewReader() (*Reader, error) { return d.NewReaderWith(ReadOpti
 
 // NewReaderWith is NewReader with options.
 func (d *Dataset) NewReaderWith(options ReadOptions) (*Reader, error) {
+	return d.NewReaderContext(context.Background(), options)
+}
+
+// NewReaderContext is NewReaderWith for a reader that stops when the context ends.
+func (d *Dataset) NewReaderContext(ctx context.Context, options ReadOptions) (*Reader, error) {
 	c, err := d.format.cursor(options)
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{cursor: c, units: d.Units()}, nil
+	r := &Reader{ctx: ctx, cursor: c, units: d.Units(), open: d.readers}
+	d.readers.Store(r, true)
+	return r, nil
 }
 
 // Reader reads the samples in a span of units.
 type Reader struct {
+	ctx    context.Context
 	cursor cursor
 	units  int
+	open   *sync.Map
+	closed bool
+	// stopped is set once Next has said why it cannot read the selected span.
+	stopped bool
+}
+
+// Close releases the reader's files and decompressors. It is safe to call twice.
+func (r *Reader) Close() error {
+	r.closed = true
+	r.cursor.close()
+	r.open.Delete(r)
+	return nil
 }
 
 // Select starts on the units from first up to, and not including, end.
 func (r *Reader) Select(first, end int) {
+	r.stopped = false
 	r.cursor.seek(min(max(first, 0), r.units), min(max(end, 0), r.units))
 }
 
 // Next reads the next sample, and returns io.EOF after the span's last. Any other error
 // concerns that one sample, whose Name is set, and reading can go on.
+//
+// Once the reader's context has ended, Next returns the context's error, and after Close it returns
+// fs.ErrClosed. Either ends the span: the call after it returns io.EOF.
 func (r *Reader) Next(s *Sample) error {
 	*s = Sample{buffer: s.buffer, Label: s.Label[:0]}
+	err := r.ctx.Err()
+	if r.closed {
+		err = fs.ErrClosed
+	}
+	switch {
+	case r.stopped:
+		return io.EOF
+	case err != nil:
+		r.stopped = true
+		return err
+	}
 	return r.cursor.next(s)
 }
 

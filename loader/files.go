@@ -115,6 +115,8 @@ type itemCursor struct {
 
 func (c *itemCursor) seek(from, to int) { c.at, c.end = from, to }
 
+func (c *itemCursor) close() {}
+
 func (c *itemCursor) next(s *Sample) error {
 	if c.at >= c.end {
 		return io.EOF

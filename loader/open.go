@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -44,7 +45,7 @@ func Open(ctx context.Context, paths []string, options Options) (*Dataset, error
 	if options.MaxRecordBytes < 0 || options.MaxInflatedBytes < 0 || options.MaxNesting < 0 {
 		return nil, errors.New("a limit cannot be below 0")
 	}
-	d := &Dataset{info: Info{Paths: splitPaths(paths), Set: options.Set, Order: "shuffle"}}
+	d := &Dataset{info: Info{Paths: splitPaths(paths), Set: options.Set, Order: "shuffle"}, readers: &sync.Map{}}
 	limits := limit.Limits{RecordBytes: options.MaxRecordBytes, InflatedBytes: options.MaxInflatedBytes, Nesting: options.MaxNesting}
 	o := &opener{Options: options, ctx: ctx, budget: &limit.Budget{Limits: limits.Complete()}, info: &d.info, listed: map[string]*listing{}}
 	members, err := o.findMembers()

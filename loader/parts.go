@@ -81,7 +81,7 @@ func (r *parts) bytesOf(f *part, first, end int) (from, to int64) {
 
 func (r *parts) rangeCursor(options ReadOptions) cursor {
 	scanner := r.newScanner(options, false)
-	return &partCursor{set: r, begin: func(f *part, first, end int) sampleSource {
+	return &partCursor{set: r, stop: scanner.stop, begin: func(f *part, first, end int) sampleSource {
 		from, to := r.bytesOf(f, first, end)
 		scanner.start(f, from, to, maxWindowBytes)
 		return scanner
@@ -93,11 +93,18 @@ type partCursor struct {
 	set *parts
 	// begin starts on some of one file's units, which it counts from 0.
 	begin     func(f *part, from, to int) sampleSource
+	stop      func()
 	source    sampleSource
 	unit, end int // what has not been started on
 }
 
 func (c *partCursor) seek(from, to int) { c.unit, c.end, c.source = from, to, nil }
+
+func (c *partCursor) close() {
+	if c.stop != nil {
+		c.stop()
+	}
+}
 
 func (c *partCursor) next(s *Sample) error {
 	for {

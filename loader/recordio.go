@@ -37,7 +37,7 @@ func (o *opener) openRecordIO(paths []string) (format, error) {
 	if err != nil {
 		return nil, errors.Join(err, r.close())
 	}
-	info.Bytes, info.Packed = r.bytes, true
+	info.Bytes, info.Packed, info.FixedShards = r.bytes, true, true
 	info.Layout = human.Count(len(paths), "RecordIO file") + " with an index"
 	if !r.indexed {
 		info.Layout, info.Order = human.Count(len(paths), "RecordIO file")+" without an index", "chunk"

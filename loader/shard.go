@@ -19,7 +19,7 @@ func (d *Dataset) Shard(ctx context.Context, index, count int) (*Dataset, error)
 	if index < 0 || index >= count {
 		return nil, fmt.Errorf("there is no shard %d of %d: they count from 0", index, count)
 	}
-	shard := &Dataset{info: d.info, borrowed: true}
+	shard := &Dataset{info: d.info, borrowed: true, readers: d.readers}
 	var err error
 	if shard.format, err = d.format.shard(ctx, turn{index, count}, &shard.info); errors.Is(err, errEmptyShard) {
 		return nil, fmt.Errorf("%s: of its %s, shard %d of %d would get none; start fewer ranks, or give more data",
