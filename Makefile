@@ -18,11 +18,13 @@ TORCH_PYTHON ?= $(TOOLS)/torch/bin/python
 DALI_PYTHON ?= $(TOOLS)/dali/bin/python
 LINT_BIN ?= $(TOOLS)/lint/bin
 ACTIONLINT ?= $(TOOLS)/actionlint/bin/actionlint
+APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
+APIDIFF ?= $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
 CONDA_CREATE := micromamba create --quiet --yes --override-channels -c conda-forge
 CUDA_HOME ?= /usr/local/cuda
 PHOTOS ?= ../shared/testdata/photos
 
-.PHONY: build run test test-variants rigs fuzz lint generate bench bench-scale bench-guard bench-gpu dist clean
+.PHONY: build run test test-variants rigs fuzz lint api-check generate bench bench-scale bench-guard bench-gpu dist clean
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o bin/iobound ./cmd/iobound
@@ -65,6 +67,9 @@ lint: $(LINT_BIN)/golangci-lint $(ACTIONLINT)
 	$(LINT_BIN)/mypy
 	$(ACTIONLINT) docs/ci/github.yml
 
+api-check: $(APIDIFF)
+	GO=$(GO) APIDIFF=$(APIDIFF) sh scripts/check_api.sh
+
 generate:
 	$(GO) generate ./...
 
@@ -105,3 +110,6 @@ $(TOOLS)/lint/bin/golangci-lint:
 
 $(TOOLS)/actionlint/bin/actionlint:
 	$(CONDA_CREATE) -p $(TOOLS)/actionlint actionlint=1.7
+
+$(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff:
+	GOBIN=$(@D) $(GO) install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
