@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/dataset"
 	"github.com/iobound/iobound/decode"
-	"github.com/iobound/iobound/internal/convention"
 	"github.com/iobound/iobound/internal/gpudecode"
 	"github.com/iobound/iobound/loader"
 )
@@ -103,7 +103,7 @@ type Progress struct {
 func (c Config) complete(data loader.Info, cpus int) (Config, error) {
 	var err error
 	if c.Decode.Recipe == (decode.Recipe{}) {
-		if c.Decode.Recipe, err = convention.Recipe("", data); err != nil {
+		if c.Decode.Recipe, err = dataset.Recipe("", data); err != nil {
 			return c, err
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/dataset"
 	"github.com/iobound/iobound/internal/host"
-	"github.com/iobound/iobound/internal/pack"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -154,7 +154,7 @@ func (r *runner) on(data *loader.Dataset) *runner {
 
 // packSample returns a runner whose data must be closed.
 func (r *runner) packSample(ctx context.Context, path string, shortSide int) (*runner, error) {
-	if _, err := pack.Samples(ctx, r.samples, path, pack.Options{Resize: shortSide, Workers: r.cpus, MaxPixels: r.config.Decode.MaxPixels}); err != nil {
+	if _, err := dataset.PackSamples(ctx, r.samples, path, dataset.PackOptions{Resize: shortSide, Workers: r.cpus, MaxPixels: r.config.Decode.MaxPixels}); err != nil {
 		return nil, err
 	}
 	data, err := loader.Open(ctx, []string{path}, loader.Options{})

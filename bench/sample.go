@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/survey"
+	"github.com/iobound/iobound/dataset"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -41,7 +41,7 @@ type sampling struct {
 	kept      []loader.Sample
 	keptBytes int
 	// tally, if set, gets every sample, and none is kept.
-	tally *survey.Tally
+	tally *dataset.Profiler
 }
 
 func (r *runner) newSampling(seed uint64, length time.Duration, maxBytes int64) *sampling {
@@ -59,7 +59,7 @@ func (r *runner) profileLast(ctx context.Context, out *result.Result) error {
 	}
 	if r.samples == nil {
 		s := r.newSampling(0, r.briefTrial(), min(keptBytes, keptImages*sampleBytes(r.data.Info())))
-		s.tally = &survey.Tally{}
+		s.tally = &dataset.Profiler{}
 		if err := r.readSpans(ctx, s, false); err != nil {
 			return err
 		}

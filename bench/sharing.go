@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/dataset"
 	"github.com/iobound/iobound/decode"
 	"github.com/iobound/iobound/internal/gpudecode"
-	"github.com/iobound/iobound/internal/scan"
 )
 
 // minGPUTrial spans a few of the chunks in which a GPU delivers.
@@ -54,7 +54,7 @@ func (r *runner) share(ctx context.Context, demand *result.Demand) *result.Shari
 	}
 	var sample []decode.Source
 	for i := range r.samples {
-		sample = append(sample, scan.Source(&r.samples[i]))
+		sample = append(sample, dataset.Source(&r.samples[i]))
 	}
 	sharing, err := r.config.Share(ctx, demand, r.config.Decode, sample)
 	if err != nil {

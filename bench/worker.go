@@ -4,9 +4,9 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/iobound/iobound/dataset"
 	"github.com/iobound/iobound/decode"
 	"github.com/iobound/iobound/internal/gpudecode"
-	"github.com/iobound/iobound/internal/scan"
 )
 
 // decoder is one worker's share of an engine.
@@ -70,7 +70,7 @@ func (p *pipeline) submit(d decoder, g *group, first int) {
 		if p.withNames {
 			at.batch.names[at.index] = s.Name()
 		}
-		jobs[i] = decode.Job{Source: scan.Source(s), Seed: g.seeds[first+i], Tensor: tensor}
+		jobs[i] = decode.Job{Source: dataset.Source(s), Seed: g.seeds[first+i], Tensor: tensor}
 	}
 	start := time.Now()
 	g.pending.Add(1)

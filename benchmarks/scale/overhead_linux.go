@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"image"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,17 +16,18 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/dataset"
 	"github.com/iobound/iobound/decode"
 	"github.com/iobound/iobound/internal/host"
 	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/internal/libjpeg"
-	"github.com/iobound/iobound/internal/pack"
 	"github.com/iobound/iobound/loader"
 )
 
 const (
-	smallImages = 60_000
-	smallSide   = 28
+	smallImages  = 60_000
+	smallSide    = 28
+	smallQuality = 95
 )
 
 func (s *setup) overhead() error {
@@ -34,7 +36,7 @@ func (s *setup) overhead() error {
 		return err
 	}
 	rec, bare, folder := filepath.Join(s.scratch, "small.rec"), filepath.Join(s.scratch, "bare.rec"), filepath.Join(s.scratch, "small")
-	_, err = pack.Samples(context.Background(), small, rec, pack.Options{})
+	_, err = dataset.PackSamples(context.Background(), small, rec, dataset.PackOptions{})
 	err = errors.Join(err, os.Link(rec, bare), os.Mkdir(folder, 0o777))
 	for i := 0; i < len(small) && err == nil; i++ {
 		err = os.WriteFile(filepath.Join(folder, fmt.Sprint(i, ".jpg")), small[i].Data, 0o666)
@@ -69,11 +71,21 @@ func (s *setup) shrink() (small []loader.Sample, err error) {
 		if i >= different {
 			data = append(data, small[i%different].Data...)
 		} else if err = decoder.Decode(decode.Source{Data: s.photos[i%len(s.photos)].Data}, uint64(i), &tensor); err == nil {
-			data, err = libjpeg.EncodeImage(pack.Image(&tensor), pack.DefaultQuality, true)
+			data, err = libjpeg.EncodeImage(toRGBA(&tensor), smallQuality, true)
 		}
 		small = append(small, loader.Sample{Data: data})
 	}
 	return small, err
+}
+
+// toRGBA copies a tensor of uint8 with three channels.
+func toRGBA(t *decode.Tensor) *image.RGBA {
+	img := image.NewRGBA(image.Rect(0, 0, t.Width, t.Height))
+	for i := range t.Width * t.Height {
+		copy(img.Pix[4*i:], t.Data[3*i:][:3])
+		img.Pix[4*i+3] = 0xff
+	}
+	return img
 }
 
 func (s *setup) pipelineRate(path string) (float64, error) {

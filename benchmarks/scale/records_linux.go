@@ -17,8 +17,8 @@ import (
 	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
 
+	"github.com/iobound/iobound/dataset"
 	"github.com/iobound/iobound/internal/human"
-	"github.com/iobound/iobound/internal/pack"
 )
 
 // repeated is a file of terabytes that takes no disk: one block again and again.
@@ -53,7 +53,7 @@ type start struct{ seconds, bytes, peakMemory []float64 }
 
 func (s *setup) records() error {
 	one := filepath.Join(s.scratch, "one.rec")
-	if _, err := pack.Samples(context.Background(), s.photos, one, pack.Options{}); err != nil {
+	if _, err := dataset.PackSamples(context.Background(), s.photos, one, dataset.PackOptions{}); err != nil {
 		return err
 	}
 	fmt.Println("| Records | Size | `.idx` | First batch | Read by then | First timed batch | Read by then | Peak memory |\n|---:|---:|---|---:|---:|---:|---:|---:|")

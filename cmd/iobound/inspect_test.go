@@ -92,7 +92,7 @@ func TestVerifyReadsAllOfPackedDataWhateverItsIndexSays(t *testing.T) {
 	}
 	for _, name := range []string{"a.tar", "a.tar.zst"} {
 		if found := verify(t, name, exitFailed); found.Decoded != 2 || !strings.HasPrefix(found.Bad[0].Name, "1.jpg in "+name) || len(found.Oddities) != 1 {
-			t.Errorf("%s: %+v", name, found.Verified)
+			t.Errorf("%s: %+v", name, found.Verification)
 		}
 	}
 	if o := iobound(t, "inspect --verify a.txt"); o.status != exitUnusable || !strings.Contains(o.stderr, "--root") {

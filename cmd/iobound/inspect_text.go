@@ -68,7 +68,7 @@ func (n *inspection) print(w io.Writer) error {
 	t.row("root", c.Root)
 	t.row("first", entryLine(c.First))
 	t.row("last", entryLine(c.Last))
-	if n.Verified != nil {
+	if n.Verification != nil {
 		t.row("decoded", fmt.Sprintf("%s, and %s bad", human.Number(n.Decoded), human.Number(len(n.Bad))))
 		for _, bad := range n.Bad {
 			t.row("bad", bad.Name+": "+bad.Reason)

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/iobound/iobound/dataset"
 	"github.com/iobound/iobound/decode"
-	"github.com/iobound/iobound/internal/convention"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -19,7 +19,7 @@ var (
 // name what was asked for and is not done.
 func (f *runFlags) chooseRecipe(data loader.Info) (recipe decode.Recipe, warnings []string, err error) {
 	m := &f.mxnet
-	if recipe, err = convention.Recipe(f.recipeName(data), data); err != nil {
+	if recipe, err = dataset.Recipe(f.recipeName(data), data); err != nil {
 		return recipe, nil, err
 	}
 	if f.shape != nil {

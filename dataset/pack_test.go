@@ -1,4 +1,4 @@
-package pack
+package dataset
 
 import (
 	"bytes"
@@ -28,9 +28,9 @@ func open(t *testing.T, path string) *loader.Dataset {
 	return data
 }
 
-func packed(t *testing.T, source string, o Options) *Summary {
+func packed(t *testing.T, source string, o PackOptions) *PackSummary {
 	t.Helper()
-	s, err := Dataset(t.Context(), open(t, source), filepath.Join(t.TempDir(), "new", "out.rec"), o)
+	s, err := Pack(t.Context(), open(t, source), filepath.Join(t.TempDir(), "new", "out.rec"), o)
 	testkit.Check(t, err)
 	return s
 }
@@ -59,7 +59,7 @@ func many(t *testing.T) string {
 func TestTheFilesAreThoseOfIm2rec(t *testing.T) {
 	plain := testkit.JPEG(8, 8, 1)
 	withMagic := append(slices.Clone(plain), strings.Repeat(testkit.Magic+"x", 8)...)
-	s := packed(t, testkit.Files(t, map[string][]byte{"cat/a b.jpg": plain, "cat/bad.jpg": plain[:200], "dog/c\td.jpg": withMagic}), Options{})
+	s := packed(t, testkit.Files(t, map[string][]byte{"cat/a b.jpg": plain, "cat/bad.jpg": plain[:200], "dog/c\td.jpg": withMagic}), PackOptions{Order: "sequential"})
 
 	second := testkit.ImageRecord(withMagic, 1)
 	binary.LittleEndian.PutUint64(second[8:], 2)
@@ -80,14 +80,14 @@ func TestASavedPackOpensWhole(t *testing.T) {
 	if len(got) != 3 || !strings.Contains(open(t, "testdata/packed.rec").Info().Layout, "with an index") {
 		t.Fatalf("%d images", len(got))
 	}
-	if again := packed(t, "testdata/packed.rec", Options{}); !bytes.Equal(testkit.Read(t, again.Paths[0]), testkit.Read(t, "testdata/packed.rec")) {
+	if again := packed(t, "testdata/packed.rec", PackOptions{}); !bytes.Equal(testkit.Read(t, again.Paths[0]), testkit.Read(t, "testdata/packed.rec")) {
 		t.Error("packing it again changes it")
 	}
 }
 
 func TestAShuffleLosesNothingAndDoesNotDependOnTheWorkers(t *testing.T) {
 	source := many(t)
-	one, several := packed(t, source, Options{Shuffle: true, Workers: 1}), packed(t, source, Options{Shuffle: true, Workers: 7})
+	one, several := packed(t, source, PackOptions{Order: "shuffle", Workers: 1}), packed(t, source, PackOptions{Order: "shuffle", Workers: 7})
 	if !bytes.Equal(testkit.Read(t, one.Paths[0]), testkit.Read(t, several.Paths[0])) {
 		t.Error("the files differ")
 	}
@@ -105,7 +105,7 @@ func TestAShuffleLosesNothingAndDoesNotDependOnTheWorkers(t *testing.T) {
 
 func TestResizingKeepsLabelsAndShapes(t *testing.T) {
 	rec, _ := testkit.RecordIO(testkit.ImageRecord(testkit.JPEG(100, 30, 77), 0.5, 1e-8), testkit.ImageRecord(testkit.JPEG(8, 12, 77), 7))
-	s := packed(t, filepath.Join(testkit.Files(t, map[string][]byte{"a.rec": rec}), "a.rec"), Options{Resize: 16})
+	s := packed(t, filepath.Join(testkit.Files(t, map[string][]byte{"a.rec": rec}), "a.rec"), PackOptions{Resize: 16})
 	var got []string
 	for _, sample := range samples(t, s.Paths[0]) {
 		img, format, err := image.Decode(bytes.NewReader(sample.Data))
@@ -120,9 +120,9 @@ func TestResizingKeepsLabelsAndShapes(t *testing.T) {
 }
 
 func TestRawPixelsLoseNothing(t *testing.T) {
-	const source = "../../loader/testdata/pixels_v7.mat"
+	const source = "../loader/testdata/pixels_v7.mat"
 	want := samples(t, source)[0]
-	img, _, err := image.Decode(bytes.NewReader(samples(t, packed(t, source, Options{}).Paths[0])[0].Data))
+	img, _, err := image.Decode(bytes.NewReader(samples(t, packed(t, source, PackOptions{Order: "sequential"}).Paths[0])[0].Data))
 	testkit.Check(t, err)
 	for i := range want.Width * want.Height {
 		if r, g, b, _ := img.At(i%want.Width, i/want.Width).RGBA(); !bytes.Equal([]byte{byte(r), byte(g), byte(b)}, want.Data[3*i:][:3]) {
@@ -144,15 +144,23 @@ func TestAFailureLeavesWhatWasThere(t *testing.T) {
 		"context canceled": func(out string) error {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			_, err := Dataset(ctx, data, out, Options{Replace: true, Progress: func(float64) { cancel() }})
+			_, err := Pack(ctx, data, out, PackOptions{Replace: true, Progress: func(float64) { cancel() }})
 			return err
 		},
 		"--force": func(out string) error {
-			_, err := Dataset(t.Context(), data, out, Options{})
+			_, err := Pack(t.Context(), data, out, PackOptions{})
+			return err
+		},
+		// The name is taken while the images are packed.
+		"was not written": func(out string) error {
+			index := strings.TrimSuffix(out, ".rec") + ".idx"
+			testkit.Check(t, os.Remove(index))
+			takeName := func(float64) { testkit.Check(t, os.WriteFile(index, []byte("mine"), 0o644)) }
+			_, err := Pack(t.Context(), data, out, PackOptions{Progress: takeName})
 			return err
 		},
 		"no image could be decoded": func(out string) error {
-			_, err := Samples(t.Context(), []loader.Sample{{Data: []byte("x")}}, out, Options{Replace: true})
+			_, err := PackSamples(t.Context(), []loader.Sample{{Data: []byte("x")}}, out, PackOptions{Replace: true})
 			return err
 		},
 		// A limit on the size of files fails a write as a full disk does.
@@ -160,7 +168,7 @@ func TestAFailureLeavesWhatWasThere(t *testing.T) {
 			var before syscall.Rlimit
 			signal.Ignore(syscall.SIGXFSZ)
 			testkit.Check(t, errors.Join(syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before), syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 50_000, Max: before.Max})))
-			_, err := Dataset(t.Context(), data, out, Options{Replace: true})
+			_, err := Pack(t.Context(), data, out, PackOptions{Replace: true})
 			return errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before))
 		},
 	} {

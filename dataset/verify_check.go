@@ -1,0 +1,138 @@
+package dataset
+
+import (
+	"fmt"
+	"regexp"
+	"sync"
+
+	"github.com/iobound/iobound/dataset/internal/scan"
+	"github.com/iobound/iobound/decode"
+	"github.com/iobound/iobound/internal/codec"
+	"github.com/iobound/iobound/internal/human"
+	"github.com/iobound/iobound/internal/libjpeg"
+	"github.com/iobound/iobound/internal/limit"
+	"github.com/iobound/iobound/loader"
+)
+
+const (
+	// hugePixels is past the cameras of most phones. Each worker of a loader may hold several such images.
+	hugePixels = 25_000_000
+	// pillowWarnPixels is where Pillow starts to suspect a decompression bomb.
+	pillowWarnPixels = 89_478_485
+)
+
+var startsWithCause = regexp.MustCompile(`^(truncated|corrupt|missing|empty|too large|unreadable|unsupported)\b`)
+
+// finding is the outcome of checking one image.
+type finding struct {
+	header header
+	// name is set only beside a failure or an oddity.
+	name     string
+	failure  string
+	oddities []string
+}
+
+// checker is one worker of Verify.
+type checker struct {
+	maxPixels int
+	// hugeImage is shared by all workers, so that only one huge image is in memory.
+	hugeImage *sync.Mutex
+	decoder   *decode.Decoder
+	jpeg      *libjpeg.Decoder // nil in a build without it
+	tensor    decode.Tensor
+}
+
+func newChecker(maxPixels int, hugeImage *sync.Mutex) (*checker, error) {
+	recipe, err := decode.NewRecipe("crop")
+	if err != nil {
+		return nil, err
+	}
+	// Go's decoders read an image whole, however little of it is kept.
+	recipe.Width, recipe.Height = 1, 1
+	c := &checker{maxPixels: maxPixels, hugeImage: hugeImage}
+	c.decoder, err = decode.New(decode.Options{Recipe: recipe, Pixels: "uint8", MaxPixels: maxPixels})
+	if err != nil {
+		return nil, err
+	}
+	if libjpeg.Version() == "" {
+		return c, nil
+	}
+	c.jpeg, err = libjpeg.NewDecoder()
+	if err != nil {
+		c.decoder.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *checker) Close() {
+	c.decoder.Close()
+	if c.jpeg != nil {
+		c.jpeg.Close()
+	}
+}
+
+func (c *checker) Process(item scan.Item) finding {
+	var f finding
+	var warning string
+	err := item.Err
+	if err == nil {
+		f.header = readHeader(item.Sample)
+		warning, err = c.decode(item.Sample, &f.header)
+	}
+	switch {
+	case err == nil:
+		f.oddities = oddities(item.Sample, f.header, warning)
+	case startsWithCause.MatchString(err.Error()):
+		f.failure = err.Error()
+	default:
+		f.failure = "corrupt: " + err.Error()
+	}
+	if f.failure != "" || f.oddities != nil {
+		f.name = item.Name()
+	}
+	return f
+}
+
+// decode returns libjpeg's warning about an image that it could decode, if it has one.
+func (c *checker) decode(s *loader.Sample, h *header) (warning string, err error) {
+	withLibjpeg := c.jpeg != nil && h.codec == "JPEG"
+	if withLibjpeg {
+		// Go cannot read every header that libjpeg can.
+		h.width, h.height, err = c.jpeg.Open(s.Data)
+		if err != nil {
+			return "", err
+		}
+	}
+	if err := limit.Pixels(h.width, h.height, c.maxPixels); err != nil {
+		return "", err
+	}
+	if h.width*h.height > hugePixels {
+		c.hugeImage.Lock()
+		defer c.hugeImage.Unlock()
+	}
+	if withLibjpeg {
+		return c.jpeg.Check()
+	}
+	return "", c.decoder.Decode(Source(s), 0, &c.tensor)
+}
+
+func oddities(s *loader.Sample, h header, warning string) (reasons []string) {
+	if h.cmyk {
+		reasons = append(reasons, "CMYK: a loader that does not convert to RGB gets four channels")
+	}
+	if named := codec.Named(s.StoredName()); named != "" && named != h.codec {
+		reasons = append(reasons, fmt.Sprintf("wrong extension: it is %s, so a loader that goes by the name fails", h.codec))
+	}
+	if pixels := h.width * h.height; pixels > hugePixels {
+		reason := fmt.Sprintf("huge: %dx%d pixels take %s once decoded", h.width, h.height, human.Bytes(3*int64(pixels)))
+		if pixels > pillowWarnPixels {
+			reason += ", and Pillow suspects a decompression bomb"
+		}
+		reasons = append(reasons, reason)
+	}
+	if warning != "" {
+		reasons = append(reasons, "malformed: it decodes, but libjpeg warns: "+warning)
+	}
+	return reasons
+}
