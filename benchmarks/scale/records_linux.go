@@ -16,6 +16,7 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
+	"github.com/prometheus/procfs"
 
 	"github.com/iobound/iobound/dataset"
 	"github.com/iobound/iobound/internal/human"
@@ -131,18 +132,27 @@ func (t *start) watch(cmd *exec.Cmd, file *repeated, seen func()) error {
 	}
 	seen()
 	t.seconds, t.bytes = append(t.seconds, time.Since(began).Seconds()), append(t.bytes, float64(file.served.Load()-before))
-	// A child's own rusage starts from the memory of this process.
-	peak := 0.0
+	t.peakMemory = append(t.peakMemory, float64(peakMemory(cmd.Process.Pid)))
+	return cmd.Wait()
+}
+
+// peakMemory follows a child until it ends, and returns the most bytes that it held.
+// Its rusage would not do, since that starts from the memory of this process.
+func peakMemory(pid int) uint64 {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0
+	}
+	var peak uint64
 	for {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-		_, rest, running := strings.Cut(string(status), "VmHWM:")
-		if _, _ = fmt.Sscan(rest, &peak); !running {
-			break
+		// A process that has ended has no memory.
+		status, err := process.NewStatus()
+		if err != nil || status.VmHWM == 0 {
+			return peak
 		}
+		peak = status.VmHWM
 		time.Sleep(20 * time.Millisecond)
 	}
-	t.peakMemory = append(t.peakMemory, 1024*peak)
-	return cmd.Wait()
 }
 
 // untilDump waits for the first batch to be written, in a whole run with a verdict.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/moby/sys/mountinfo"
 	"github.com/prometheus/procfs"
 )
 
@@ -23,15 +24,17 @@ var own = sync.OnceValue(func() cgroups {
 	}
 	// Without either list, no limit is known.
 	groups, _ := self.Cgroups()
-	mounts, _ := self.MountInfo()
+	mounts, _ := mountinfo.GetMounts(mountinfo.FSTypeFilter("cgroup", "cgroup2"))
 	return cgroups{cpu: folders(groups, mounts, "cpu"), memory: folders(groups, mounts, "memory")}
 })
 
-func folders(groups []procfs.Cgroup, mounts []*procfs.MountInfo, controller string) (found []string) {
+func folders(groups []procfs.Cgroup, mounts []*mountinfo.Info, controller string) (found []string) {
 	for _, group := range groups {
 		for _, mount := range mounts {
-			_, mounted := mount.SuperOptions[controller]
-			if version1 := mounted && slices.Contains(group.Controllers, controller); !version1 && (mount.FSType != "cgroup2" || group.HierarchyID != 0) {
+			mounted := slices.Contains(strings.Split(mount.VFSOptions, ","), controller)
+			version1 := mounted && slices.Contains(group.Controllers, controller)
+			version2 := mount.FSType == "cgroup2" && group.HierarchyID == 0
+			if !version1 && !version2 {
 				continue
 			}
 			// A container's mount starts at its own group.
@@ -40,9 +43,9 @@ func folders(groups []procfs.Cgroup, mounts []*procfs.MountInfo, controller stri
 				below = "."
 			}
 			for ; below != "."; below = filepath.Dir(below) {
-				found = append(found, filepath.Join(mount.MountPoint, below))
+				found = append(found, filepath.Join(mount.Mountpoint, below))
 			}
-			found = append(found, mount.MountPoint)
+			found = append(found, mount.Mountpoint)
 		}
 	}
 	return found

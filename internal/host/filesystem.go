@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prometheus/procfs"
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 )
 
@@ -41,15 +41,20 @@ func FileSystemOf(path string) (f FileSystem) {
 	if stat := (unix.Stat_t{}); unix.Stat(path, &stat) == nil {
 		f.Device = uint64(stat.Dev) //nolint:unconvert // its type differs between systems
 	}
-	mounts, _ := procfs.GetMounts()
-	longest := 0
-	for _, m := range mounts {
-		point := strings.TrimSuffix(strings.ReplaceAll(m.MountPoint, `\040`, " "), "/") + "/"
-		if len(point) >= longest && strings.HasPrefix(path+"/", point) {
-			f.Type, longest = m.FSType, len(point)
+	mounts, _ := mountinfo.GetMounts(mountinfo.ParentsFilter(path)) // without them the type is not known
+	f.Type = innermostType(mounts)
+	return f
+}
+
+// innermostType is the type of the deepest of a path's mounts. Of two at one place, the later hides the earlier.
+func innermostType(mounts []*mountinfo.Info) string {
+	var innermost mountinfo.Info
+	for _, mount := range mounts {
+		if len(mount.Mountpoint) >= len(innermost.Mountpoint) {
+			innermost = *mount
 		}
 	}
-	return f
+	return innermost.FSType
 }
 
 // SharedMemoryBytes is the room in /dev/shm, through which a DataLoader's workers pass their batches.

@@ -5,10 +5,9 @@ import (
 	"math"
 	"os"
 	"runtime"
-	"strconv"
-	"strings"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -25,13 +24,17 @@ func CPUs() int {
 // CPUQuota is the CPUs' worth of time that the container allows, or zero without a limit.
 func CPUQuota() float64 { return own().cpuQuota() }
 
-// CPUModel is the processor's name, or empty where it is not known.
-func CPUModel() string { return field("/proc/cpuinfo", "model name") }
-
 // BootID is the same in every container of one machine, or empty where it is not known.
 func BootID() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return strings.TrimSpace(string(id))
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return ""
+	}
+	words, err := proc.SysctlStrings("kernel.random.boot_id")
+	if err != nil || len(words) == 0 {
+		return ""
+	}
+	return words[0]
 }
 
 // ContainerID tells the containers of one machine apart, or is empty.
@@ -60,26 +63,34 @@ const unknownMemory = 8 << 30
 // AvailableMemory is how many bytes could be allocated or cached without swapping, within
 // the container's limit.
 func AvailableMemory() int64 {
-	available := int64(unknownMemory)
-	if kB, err := strconv.ParseInt(strings.TrimSuffix(field("/proc/meminfo", "MemAvailable"), " kB"), 10, 64); err == nil {
-		available = kB << 10
+	available, known := machineAvailableMemory()
+	if !known {
+		available = unknownMemory
 	}
 	return min(available, own().memoryRoom())
 }
 
-// DeviceReadBytes is how much this process has had storage read for it, as against the page cache.
-func DeviceReadBytes() (bytes int64, known bool) {
-	bytes, err := strconv.ParseInt(field("/proc/self/io", "read_bytes"), 10, 64)
-	return bytes, err == nil
+func machineAvailableMemory() (bytes int64, known bool) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return 0, false
+	}
+	memory, err := proc.Meminfo()
+	if err != nil || memory.MemAvailableBytes == nil {
+		return 0, false
+	}
+	return int64(*memory.MemAvailableBytes), true
 }
 
-// field returns the first value of a key in a file of "key: value" lines.
-func field(path, key string) string {
-	text, _ := os.ReadFile(path)
-	for line := range strings.Lines(string(text)) {
-		if name, value, _ := strings.Cut(line, ":"); strings.TrimSpace(name) == key {
-			return strings.TrimSpace(value)
-		}
+// DeviceReadBytes is how much this process has had storage read for it, as against the page cache.
+func DeviceReadBytes() (bytes int64, known bool) {
+	self, err := procfs.Self()
+	if err != nil {
+		return 0, false
 	}
-	return ""
+	counters, err := self.IO()
+	if err != nil {
+		return 0, false
+	}
+	return int64(counters.ReadBytes), true
 }

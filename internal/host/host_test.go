@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/moby/sys/mountinfo"
 	"github.com/prometheus/procfs"
 
 	"github.com/iobound/iobound/internal/testkit"
@@ -25,10 +26,10 @@ func TestLimitsOfEitherCgroupVersion(t *testing.T) {
 		files[name] = []byte(text + "\n")
 	}
 	root := testkit.Files(t, files)
-	mounts := []*procfs.MountInfo{
-		{FSType: "cgroup2", Root: "/", MountPoint: filepath.Join(root, "v2")},
-		{FSType: "cgroup", Root: "/job", MountPoint: filepath.Join(root, "cpu"), SuperOptions: map[string]string{"cpu": "", "cpuacct": ""}},
-		{FSType: "cgroup", Root: "/job", MountPoint: filepath.Join(root, "memory"), SuperOptions: map[string]string{"memory": ""}},
+	mounts := []*mountinfo.Info{
+		{FSType: "cgroup2", Root: "/", Mountpoint: filepath.Join(root, "v2")},
+		{FSType: "cgroup", Root: "/job", Mountpoint: filepath.Join(root, "cpu"), VFSOptions: "rw,cpu,cpuacct"},
+		{FSType: "cgroup", Root: "/job", Mountpoint: filepath.Join(root, "memory"), VFSOptions: "rw,memory"},
 	}
 	for version, groups := range map[int][]procfs.Cgroup{
 		1: {{HierarchyID: 3, Controllers: []string{"cpu", "cpuacct"}, Path: "/job/step"}, {HierarchyID: 4, Controllers: []string{"memory"}, Path: "/job/step"}},
@@ -41,6 +42,13 @@ func TestLimitsOfEitherCgroupVersion(t *testing.T) {
 	}
 	if none := (cgroups{}); none.cpuQuota() != 0 || none.memoryRoom() < 1<<60 {
 		t.Error("limits without cgroups")
+	}
+}
+
+func TestTheDeepestAndLatestMountGivesTheType(t *testing.T) {
+	mounts := []*mountinfo.Info{{Mountpoint: "/data", FSType: "autofs"}, {Mountpoint: "/data", FSType: "nfs4"}, {Mountpoint: "/", FSType: "ext4"}}
+	if got := innermostType(mounts); got != "nfs4" {
+		t.Errorf("got %q", got)
 	}
 }
 
