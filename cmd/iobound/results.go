@@ -7,10 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/textfile"
 	"github.com/iobound/iobound/reports"
 )
 
@@ -31,7 +29,7 @@ func readResult(path string) (*result.Result, error) {
 	}
 	defer file.Close()
 	// PowerShell saves the output of --json as UTF-16, or with a byte order mark.
-	r, err := result.Read(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	r, err := result.Read(textfile.NewReader(file))
 	if syntax := (*json.SyntaxError)(nil); errors.As(err, &syntax) {
 		err = fmt.Errorf("%w, at byte %d", err, syntax.Offset)
 	}

@@ -7,6 +7,8 @@ import (
 	"io"
 	"regexp"
 	"strings"
+
+	"github.com/iobound/iobound/internal/textfile"
 )
 
 // maxBytes is where a line is cut in two, so that output without line ends takes bounded memory.
@@ -17,7 +19,7 @@ var escapeCodes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\
 // Each passes every line that is not blank to use, without colours and cursor movements.
 // Progress bars redraw with carriage returns and backspaces, so those end a line too.
 func Each(r io.Reader, use func(line string)) error {
-	scanner := bufio.NewScanner(r)
+	scanner := bufio.NewScanner(textfile.NewStreamReader(r))
 	scanner.Buffer(nil, 2*maxBytes)
 	scanner.Split(split)
 	for scanner.Scan() {

@@ -1,6 +1,7 @@
 package lines
 
 import (
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +16,19 @@ func TestRedrawsAndColoursBecomePlainLines(t *testing.T) {
 	testkit.Check(t, Each(iotest.OneByteReader(strings.NewReader(text)), func(line string) { got = append(got, line) }))
 	if want := []string{"one", "2/5 bar", "3/5", "  indented\ttab"}; !slices.Equal(got, want) {
 		t.Errorf("%q, want %q", got, want)
+	}
+}
+
+func TestALineOfUTF16ComesBeforeThePipeIsClosed(t *testing.T) {
+	r, w := io.Pipe()
+	go func() { _, _ = w.Write([]byte("\xff\xfeo\x00k\x00\n\x00")) }()
+	var got string
+	testkit.Check(t, Each(r, func(line string) {
+		got = line
+		_ = w.Close()
+	}))
+	if got != "ok" {
+		t.Errorf("got %q", got)
 	}
 }
 

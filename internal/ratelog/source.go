@@ -2,7 +2,6 @@ package ratelog
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,17 +10,17 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/iobound/iobound/internal/command"
 	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/internal/lines"
+	"github.com/iobound/iobound/internal/textfile"
 )
 
 const (
 	// tailBytes is how much of a very long log is read.
 	tailBytes = 32 << 20
+	gzipMagic = "\x1f\x8b"
 	// checkEvery keeps a fast bar from having the whole log summed up at each of its lines.
 	checkEvery = 100 * time.Millisecond
 )
@@ -62,29 +61,51 @@ func eachLine(ctx context.Context, path string, use func(string)) error {
 	}
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
-	stat, err := file.Stat()
+	log, err := contents(file)
 	if err != nil {
 		return err
-	} else if stat.IsDir() {
-		return errors.New("it is a folder; give the log file in it")
 	}
-	buffered := bufio.NewReader(file)
-	var text io.Reader = buffered
-	switch start, _ := buffered.Peek(2); {
-	case bytes.Equal(start, []byte{0x1f, 0x8b}):
-		if text, err = gzip.NewReader(buffered); err != nil {
-			return fmt.Errorf("%w; check it with gzip -t", err)
-		}
-	case stat.Size() > tailBytes && len(start) == 2 && start[0] < 0xfe:
-		buffered = bufio.NewReader(io.NewSectionReader(file, stat.Size()-tailBytes, tailBytes))
-		_, _ = buffered.ReadSlice('\n') // half a line could hold half a number
-		text = buffered
-	}
-	// PowerShell saves a program's output as UTF-16.
-	if err := lines.Each(transform.NewReader(text, unicode.BOMOverride(transform.Nop)), use); err != nil {
+	if err := lines.Each(log, use); err != nil {
 		return fmt.Errorf("%w; check that the file is whole", err)
 	}
 	return nil
+}
+
+// contents is the whole of a compressed log, and the end of a very long one.
+func contents(file *os.File) (io.Reader, error) {
+	stat, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if stat.IsDir() {
+		return nil, errors.New("it is a folder; give the log file in it")
+	}
+	buffered := bufio.NewReader(file)
+	start, _ := buffered.Peek(len(gzipMagic))
+	switch {
+	case string(start) == gzipMagic:
+		unpacked, err := gzip.NewReader(buffered)
+		if err != nil {
+			return nil, fmt.Errorf("%w; check it with gzip -t", err)
+		}
+		return unpacked, nil
+	case stat.Size() > tailBytes:
+		return tail(file, stat.Size()), nil
+	}
+	return buffered, nil
+}
+
+// tail is the text of the whole lines in the last tailBytes of a file.
+func tail(file io.ReaderAt, size int64) io.Reader {
+	// The file's first code unit goes in front, since it may be the byte order mark of UTF-16.
+	const unitBytes = 2
+	from := (size - tailBytes) / unitBytes * unitBytes
+	spliced := io.MultiReader(io.NewSectionReader(file, 0, unitBytes), io.NewSectionReader(file, from, size-from))
+	text := bufio.NewReader(textfile.NewReader(spliced))
+	// An error comes again at the next read.
+	_, _ = text.Discard(unitBytes)
+	_, _ = text.ReadSlice('\n') // half a line could hold half a number
+	return text
 }
 
 // Command is a program that prints rates.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,6 +40,17 @@ func TestLogsAsPeopleSaveThem(t *testing.T) {
 	folder = testkit.Files(t, map[string][]byte{"cut": packed.Bytes()[:20]})
 	for name, want := range map[string]string{"cut": "check that the file is whole", "": "it is a folder", "absent": "no such file"} {
 		testkit.WantError(t, NewParser(Options{}).ReadFile(t.Context(), filepath.Join(folder, name), time.Minute), want)
+	}
+}
+
+func TestTheTailOfALongLogInUTF16StartsAtALine(t *testing.T) {
+	// The tail begins within this line's number.
+	const first = "\xff\xfe9\x009\x001\x002\x003\x00\n\x00"
+	log := first + strings.Repeat("7\x00\n\x00", (tailBytes-8)/4)
+	start := make([]byte, 4)
+	_, err := io.ReadFull(tail(strings.NewReader(log), int64(len(log))), start)
+	if err != nil || string(start) != "7\n7\n" {
+		t.Errorf("it starts with %q, %v", start, err)
 	}
 }
 

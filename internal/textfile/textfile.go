@@ -1,83 +1,37 @@
 // Package textfile reads text as editors, spreadsheets and other systems save it.
+// It is the one place where bytes become text.
 package textfile
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
-	"fmt"
 	"io"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// MaxLineBytes is far above a row of boxes or a run-length mask.
-const MaxLineBytes = 16 << 20
+// NewStreamReader drops a byte order mark, and turns the UTF-16 that follows one into UTF-8.
+// Other bytes pass unchanged. Text is passed on as it arrives, so r may be a pipe.
+func NewStreamReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
 
-// NewReader drops a byte order mark, and turns the UTF-16 that follows one into UTF-8.
+// NewReader is NewStreamReader for a file. Each read fills its buffer, which keeps
+// a parser from searching a long line or value again after every few kilobytes.
 func NewReader(r io.Reader) io.Reader {
-	return fullReader{transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder()))}
+	return fullReader{NewStreamReader(r)}
 }
 
-// Lines gives the lines of a text, which may end in LF, CRLF or CR.
-type Lines struct {
-	*bufio.Scanner
-	// Number is the latest line's, from 1.
-	Number int
-}
-
-// NewLines reads r as NewReader does.
-func NewLines(r io.Reader) *Lines {
-	l := &Lines{Scanner: bufio.NewScanner(NewReader(r))}
-	l.Buffer(make([]byte, 64<<10), MaxLineBytes)
-	l.Split(splitLines)
-	return l
-}
-
-// Scan moves to the next line.
-func (l *Lines) Scan() bool {
-	l.Number++
-	return l.Scanner.Scan()
-}
-
-// Err names the line at which reading stopped.
-func (l *Lines) Err() error {
-	switch err := l.Scanner.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return fmt.Errorf("line %d is longer than 16 MiB, so this is no list with an image a line", l.Number)
-	case err != nil:
-		return fmt.Errorf("line %d: %w", l.Number, err)
-	}
-	return nil
-}
-
-// fullReader keeps a long line or value from being searched again after each small read.
-type fullReader struct{ io.Reader }
+// fullReader does not use io.ReadFull, whose io.ErrUnexpectedEOF could not be told from that of a cut file.
+type fullReader struct{ from io.Reader }
 
 func (r fullReader) Read(p []byte) (int, error) {
-	n, err := io.ReadFull(r.Reader, p)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = io.EOF
-	}
-	return n, err
-}
-
-func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	for i, c := range data {
-		switch {
-		case c > '\r':
-		case c == '\n':
-			return i + 1, data[:i], nil
-		case c == '\r' && bytes.HasPrefix(data[i+1:], []byte{'\n'}):
-			return i + 2, data[:i], nil
-		case c == '\r' && (i+1 < len(data) || atEOF):
-			return i + 1, data[:i], nil
+	filled := 0
+	for filled < len(p) {
+		n, err := r.from.Read(p[filled:])
+		filled += n
+		if err != nil {
+			return filled, err
 		}
 	}
-	if atEOF && len(data) > 0 {
-		return len(data), data, nil
-	}
-	return 0, nil, nil
+	return filled, nil
 }
