@@ -3,6 +3,7 @@ package reports
 import (
 	"cmp"
 	"fmt"
+	"image/png"
 	"io"
 	"slices"
 	"strings"
@@ -162,7 +163,7 @@ func (c Comparison) PNG(w io.Writer) error {
 	}
 	tiles := draw.Tiles{Cols: 2, Rows: (len(each) + 1) / 2, PadX: pictureMargin, PadY: pictureMargin}
 	barsHeight, gap := vg.Length(tiles.Rows)*chartHeight, vg.Length(min(1, len(each))*pictureMargin)
-	return drawPicture(w, title, "", notes, barsHeight+t.height(), func(charts draw.Canvas) {
+	picture := drawPicture(title, "", notes, barsHeight+t.height(), func(charts draw.Canvas) {
 		if t != nil {
 			t.draw(draw.Crop(charts, 0, 0, 0, -barsHeight-gap))
 		}
@@ -171,6 +172,7 @@ func (c Comparison) PNG(w io.Writer) error {
 			barChart(string(name[max(0, len(name)-maxTitleRunes):]), allRates(r.Result), c.allRates()).Draw(tiles.At(bars, i%2, i/2))
 		}
 	})
+	return png.Encode(w, picture)
 }
 
 // HTML writes the same trend, and then the table and the reports of up to six results, to one scale.

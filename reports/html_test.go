@@ -71,6 +71,7 @@ type seen struct {
 }
 
 func TestThePageInChromium(t *testing.T) {
+	t.Parallel()
 	const hostile = `</title><script>document.title=1</script><marquee>"'&amp;`
 	ctx, plain, nasty := browser(t), saved(t, diagnosisPath), saved(t, diagnosisPath)
 	nasty.Dataset.Paths, nasty.Command, nasty.Warnings = []string{hostile + strings.Repeat("W", 500)}, []string{"iobound", hostile}, []string{hostile}

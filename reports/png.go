@@ -2,7 +2,9 @@ package reports
 
 import (
 	"fmt"
+	"image"
 	"image/color"
+	"image/png"
 	"io"
 	"time"
 
@@ -43,23 +45,32 @@ var (
 
 // PNG draws supply against demand and the rate by worker count or by rank, with the verdict as the title.
 func PNG(w io.Writer, r *result.Result) error {
-	workers, err := scalingChart(r)
+	picture, err := resultPicture(r)
 	if err != nil {
 		return err
+	}
+	return png.Encode(w, picture)
+}
+
+func resultPicture(r *result.Result) (image.Image, error) {
+	workers, err := scalingChart(r)
+	if err != nil {
+		return nil, err
 	}
 	var next string
 	if r.Verdict != nil {
 		next = "Next: " + nextSteps(r)[0]
 	}
-	return drawPicture(w, headline(r), next, pictureNotes(r), chartHeight, func(charts draw.Canvas) {
+	picture := drawPicture(headline(r), next, pictureNotes(r), chartHeight, func(charts draw.Canvas) {
 		half := charts.Size().X/2 + pictureMargin
 		stageChart(r).Draw(draw.Crop(charts, 0, -half, 0, 0))
 		workers.Draw(draw.Crop(charts, half, 0, 0, 0))
 	})
+	return picture, nil
 }
 
 // drawPicture puts a title and a subtitle above the charts, and notes below.
-func drawPicture(w io.Writer, heading, subheading string, noteTexts []string, chartsHeight vg.Length, drawCharts func(draw.Canvas)) error {
+func drawPicture(heading, subheading string, noteTexts []string, chartsHeight vg.Length, drawCharts func(draw.Canvas)) image.Image {
 	title, subtitle, notes := paragraph{style: textStyle(16, inkColour)}, paragraph{style: textStyle(12, inkColour)}, paragraph{style: textStyle(9.5, noteColour)}
 	title.style.Font.Weight = xfont.WeightBold
 	title.add(heading, 4)
@@ -75,8 +86,7 @@ func drawPicture(w io.Writer, heading, subheading string, noteTexts []string, ch
 	notes.draw(page, page.Min.Y+notes.height())
 	subtitle.draw(page, page.Max.Y-top+subtitle.height())
 	drawCharts(draw.Crop(page, 0, 0, notes.height()+pictureMargin*0.75, -top-pictureMargin*0.75))
-	_, err := vgimg.PngCanvas{Canvas: picture}.WriteTo(w)
-	return err
+	return picture.Image()
 }
 
 // pictureNotes let the picture stand alone when it is passed around.

@@ -168,9 +168,10 @@ func picture(t *testing.T, r *result.Result) image.Image {
 
 // barLength is the longest horizontal run of a colour in the left chart.
 func barLength(img image.Image, colour color.RGBA) (longest int) {
+	pixels := img.(*image.RGBA) // an opaque PNG decodes to this too
 	for y := 0; y < img.Bounds().Dy(); y += 3 {
 		for x, run := 0, 0; x < img.Bounds().Dx()/2; x++ {
-			if run++; color.RGBAModel.Convert(img.At(x, y)) != colour {
+			if run++; pixels.RGBAAt(x, y) != colour {
 				run = 0
 			}
 			longest = max(longest, run)
@@ -180,9 +181,12 @@ func barLength(img image.Image, colour color.RGBA) (longest int) {
 }
 
 func TestBarsAreToScale(t *testing.T) {
+	t.Parallel()
 	for _, c := range cases {
 		r := changed(t, c.change)
-		img := picture(t, r)
+		// Compressing a picture takes longer than drawing it, and other tests cover that.
+		img, err := resultPicture(r)
+		testkit.Check(t, err)
 		supply, demand := float64(barLength(img, supplyColour)), float64(barLength(img, demandColour))
 		if r.Loader != nil {
 			if loader := float64(barLength(img, loaderColour)); math.Abs(loader-supply*r.Loader.ImagesPerSec/r.Pipeline.ImagesPerSec) > 4 {

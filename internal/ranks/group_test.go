@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -36,8 +37,15 @@ func placesOf(size int, ranks ...int) (places []Place) {
 	return places
 }
 
-// launch returns what each process would end with.
-func launch(t *testing.T, folder string, limit time.Duration, places []Place, work func(ctx context.Context, g *Group) error) []error {
+// launch is launchInRealTime on a fake clock, so that sleeps and timeouts take no time.
+func launch(t *testing.T, folder string, limit time.Duration, places []Place, work func(ctx context.Context, g *Group) error) (ends []error) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { ends = launchInRealTime(t, folder, limit, places, work) })
+	return ends
+}
+
+// launchInRealTime returns what each process would end with.
+func launchInRealTime(t *testing.T, folder string, limit time.Duration, places []Place, work func(ctx context.Context, g *Group) error) []error {
 	t.Helper()
 	ends := make([]error, len(places))
 	var all sync.WaitGroup
@@ -71,7 +79,7 @@ func TestNoRankPassesAMeetingBeforeAllHaveCome(t *testing.T) {
 	const size, meetings = 5, 25
 	var arrived [meetings]atomic.Int32
 	folder := filepath.Join(t.TempDir(), "not there yet")
-	testkit.Check(t, errors.Join(launch(t, folder, patient, placesOf(size), func(_ context.Context, g *Group) error {
+	testkit.Check(t, errors.Join(launchInRealTime(t, folder, patient, placesOf(size), func(_ context.Context, g *Group) error {
 		rng := rand.New(rand.NewPCG(uint64(g.Rank), 1))
 		for meeting := range meetings {
 			time.Sleep(time.Duration(rng.IntN(8)) * time.Millisecond)
@@ -106,7 +114,6 @@ func leaveStale(t *testing.T, folder string, size int) {
 }
 
 func TestFilesOfAnEarlierRunAreNotTakenForRanks(t *testing.T) {
-	t.Parallel()
 	folder := t.TempDir()
 	leaveStale(t, folder, 3)
 	testkit.Check(t, errors.Join(launch(t, folder, patient, placesOf(3), meetOnce)...))
@@ -115,7 +122,6 @@ func TestFilesOfAnEarlierRunAreNotTakenForRanks(t *testing.T) {
 }
 
 func TestARunClearsAwayWhatAnEarlierOneLeft(t *testing.T) {
-	t.Parallel()
 	folder := t.TempDir()
 	b := board(filepath.Join(folder, boardName))
 	testkit.Check(t, b.write("1-"+staleToken, note{Place: Place{Rank: 1, Size: 2}}))
@@ -127,14 +133,12 @@ func TestARunClearsAwayWhatAnEarlierOneLeft(t *testing.T) {
 }
 
 func TestEveryRankNamesTheOneThatNeverArrives(t *testing.T) {
-	t.Parallel()
 	folder := t.TempDir()
 	wantAll(t, launch(t, folder, hasty, placesOf(4, 0, 1, 3), meetOnce), "rank 2 did not arrive")
 	wantEmpty(t, folder)
 }
 
 func TestOneRanksErrorEndsAllWithItsWords(t *testing.T) {
-	t.Parallel()
 	for _, failing := range []int{0, 2} {
 		folder := t.TempDir()
 		ends := launch(t, folder, patient, placesOf(3), func(ctx context.Context, g *Group) error {
@@ -150,7 +154,6 @@ func TestOneRanksErrorEndsAllWithItsWords(t *testing.T) {
 }
 
 func TestARankThatFailsAtOnceIsStillHeard(t *testing.T) {
-	t.Parallel()
 	for _, failing := range [][]int{{0}, {1}, {0, 1, 2}} {
 		wantAll(t, launch(t, t.TempDir(), patient, placesOf(3), func(_ context.Context, g *Group) error {
 			if slices.Contains(failing, g.Rank) {
@@ -162,7 +165,6 @@ func TestARankThatFailsAtOnceIsStillHeard(t *testing.T) {
 }
 
 func TestABusyRankIsNotTakenForDead(t *testing.T) {
-	t.Parallel()
 	testkit.Check(t, errors.Join(launch(t, t.TempDir(), hasty, placesOf(3), func(_ context.Context, g *Group) error {
 		time.Sleep(time.Duration(g.Rank) * hasty)
 		return g.Meet("late")
@@ -177,7 +179,6 @@ func TestALivingRankThatHangsIsNamedInTheEnd(t *testing.T) {
 }
 
 func TestRanksThatDoNotFitTogetherAreRefused(t *testing.T) {
-	t.Parallel()
 	wantAll(t, launch(t, t.TempDir(), patient, append(placesOf(2, 0), placesOf(3, 1)...), meetOnce), "same --num-parts")
 	wantAll(t, launch(t, t.TempDir(), patient, placesOf(3, 0, 1, 1), meetOnce), "own --part-index")
 	wantAll(t, launch(t, t.TempDir(), patient, placesOf(2), func(_ context.Context, g *Group) error { return g.Meet(fmt.Sprint("step ", g.Rank)) }), `"step 1"`, "same flags")

@@ -19,6 +19,7 @@ import (
 )
 
 func TestLogsAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
 	const log = "1234 images/sec\r\n"
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes([]byte(log))
 	testkit.Check(t, err)
@@ -27,7 +28,8 @@ func TestLogsAsPeopleSaveThem(t *testing.T) {
 	_, err = w.Write([]byte(log))
 	testkit.Check(t, errors.Join(err, w.Close()))
 	// The part of the long log that is read begins within the first number.
-	long := "991 images/sec\n" + strings.Repeat("\n", tailBytes-len(log)-len("1 images/sec\n")) + log
+	blanks := strings.Repeat(strings.Repeat(" ", 1023)+"\n", tailBytes/1024)
+	long := "991 images/sec\n" + blanks[len(log)+len("1 images/sec\n"):] + log
 	files := map[string][]byte{"bom": []byte("\ufeff" + log), "utf16": wide, "gzip": packed.Bytes(), "latin1": []byte("caf\xe9 " + log), "long": []byte(long)}
 	folder := testkit.Files(t, files)
 	for name := range files {
@@ -62,6 +64,7 @@ func TestAPipeThatNobodyWritesToDoesNotHang(t *testing.T) {
 }
 
 func TestACommandIsStoppedOnceItHasGivenEnough(t *testing.T) {
+	t.Parallel()
 	p := NewParser(Options{})
 	_, err := p.Run(t.Context(), Command{Line: "echo 1 images/sec >&2; while :; do echo 500 images/sec >&2; sleep 0.02; done", Limit: time.Hour})
 	testkit.Check(t, err)
@@ -71,6 +74,7 @@ func TestACommandIsStoppedOnceItHasGivenEnough(t *testing.T) {
 }
 
 func TestACommandWithoutARateShowsItsOwnWords(t *testing.T) {
+	t.Parallel()
 	for line, want := range map[string]string{
 		"echo 500 images/sec; echo boom >&2; exit 1": "it failed (exit status 1)", "echo boom": "none of its 1 lines", "echo boom; sleep 1000": "--cmd-timeout",
 	} {

@@ -156,19 +156,22 @@ func (l lane) Upload(images []gpu.Image) error {
 
 func (l lane) resize(m gpu.Image, pixel func(x, y int) color.RGBA) {
 	tensor, width, count, channels := l.at(m.Tensor), int(m.X.Size), int(m.X.Size*m.Y.Size), int(l.format.Channels)
+	rows, columns := taps(m.Y), taps(m.X)
+	if m.Flip {
+		slices.Reverse(columns)
+	}
 	for i := range count {
-		column := i % width
-		if m.Flip {
-			column = width - 1 - column
-		}
 		var sum [3]float64
 		var total float64
-		taps(m.Y, i/width, func(y int, rowWeight float64) {
-			taps(m.X, column, func(x int, weight float64) {
-				p, w := pixel(x, y), rowWeight*weight
-				sum, total = [3]float64{sum[0] + w*float64(p.R), sum[1] + w*float64(p.G), sum[2] + w*float64(p.B)}, total+w
-			})
-		})
+		for _, y := range rows[i/width] {
+			for _, x := range columns[i%width] {
+				p, weight := pixel(x.at, y.at), y.weight*x.weight
+				sum[0] += weight * float64(p.R)
+				sum[1] += weight * float64(p.G)
+				sum[2] += weight * float64(p.B)
+				total += weight
+			}
+		}
 		if channels == 1 {
 			sum[0] = 0.299*sum[0] + 0.587*sum[1] + 0.114*sum[2]
 		}
@@ -182,11 +185,25 @@ func (l lane) resize(m gpu.Image, pixel func(x, y int) color.RGBA) {
 	}
 }
 
-func taps(a gpu.Axis, i int, use func(at int, weight float64)) {
-	centre, radius := float64(a.Offset)+(float64(i)+0.5)*float64(a.Scale)-0.5, float64(max(a.Scale, 1))
-	for at := max(int(a.Min), int(centre-radius)); at < min(int(a.Max), int(centre+radius)+1); at++ {
-		use(at, max(0, radius-math.Abs(float64(at)-centre)))
+// tap is a source pixel's part in an output pixel.
+type tap struct {
+	at     int
+	weight float64
+}
+
+// taps gives those of a triangle filter, for each output pixel along an axis.
+func taps(a gpu.Axis) [][]tap {
+	all := make([][]tap, a.Size)
+	radius := float64(max(a.Scale, 1))
+	for i := range all {
+		centre := float64(a.Offset) + (float64(i)+0.5)*float64(a.Scale) - 0.5
+		for at := max(int(a.Min), int(centre-radius)); at < min(int(a.Max), int(centre+radius)+1); at++ {
+			if weight := radius - math.Abs(float64(at)-centre); weight > 0 {
+				all[i] = append(all[i], tap{at, weight})
+			}
+		}
 	}
+	return all
 }
 
 // NeedCard skips a test on a machine without a GPU.
