@@ -40,7 +40,27 @@ func fixGain(fix result.Fix) string {
 		return "Untested."
 	}
 	where := map[string]string{"your_loader": "in your loader", "stock_loader": "in the stock DataLoader, not in yours"}[fix.SeenIn]
-	return fmt.Sprintf("Training: %s img/s, %sx (%s %s).", human.Number(fix.PredictedImagesPerSec), twoDigits(fix.Gain), fix.Basis, cmp.Or(where, "in iobound's pipeline only"))
+	evidence := fix.Basis + " " + cmp.Or(where, "in iobound's pipeline only")
+	if fix.Interval[1] > 0 {
+		evidence = gainRange(fix.Interval) + "; " + evidence
+	}
+	return fmt.Sprintf("Training: %s img/s, %sx (%s).", human.Number(fix.PredictedImagesPerSec), gainText(fix.Gain), evidence)
+}
+
+// gainRange shows as many digits as tell its ends apart.
+func gainRange(interval [2]float64) string {
+	if low, high := gainText(interval[0]), gainText(interval[1]); low != high {
+		return low + " to " + high
+	}
+	return fmt.Sprintf("%.2f to %.2f", interval[0], interval[1])
+}
+
+// gainText keeps a small gain from being rounded to none.
+func gainText(factor float64) string {
+	if factor < 1.1 {
+		return fmt.Sprintf("%.2f", factor)
+	}
+	return twoDigits(factor)
 }
 
 // advice is for where no fix is enough. Its figures are measured, or derived from what was.
@@ -63,7 +83,7 @@ func advice(r *result.Result) string {
 		return loaderAdvice(r)
 	case v.Bound == "storage":
 		return storageAdvice(r)
-	case v.Bound == "transfer" && r.Settings.Pixels == "float32":
+	case v.Bound == "transfer" && r.Settings.Pixels == "float32" && len(v.Fixes) == 0:
 		return "Copy uint8 batches, a quarter of the size, and normalise them on the GPU. Check that with --pixels uint8."
 	case v.Bound == "transfer":
 		return "Copy smaller images, or check that the card has all of its PCIe lanes (nvidia-smi -q)."
@@ -118,38 +138,6 @@ func loaderAdvice(r *result.Result) string {
 	}
 	return fmt.Sprintf("For %s img/s this loader would take at least %s workers, and there are %s, so it needs a faster decoder or smaller images. %s.",
 		human.Number(reach), human.Number(workers), human.Count(r.Host.CPUs, "CPU"), timeYourLoader)
-}
-
-func unclearAdvice(r *result.Result) string {
-	switch r.Verdict.Unclear {
-	case "overlap":
-		if _, between := betweenPaceAndTotal(r); between {
-			return "The ranks get unequal shares of what they have in common. Give each the same CPUs and shards of like images, and run again with a longer --duration."
-		}
-		return "Narrow the intervals with more --trials or a longer --duration. With so little to spare, a slower loader will keep the GPU waiting."
-	case "lower_bound":
-		if r.Demand.Origin != "" {
-			return "The job's rate includes any waiting for data. Add --network to probe the GPU, or give the log of a run without data and --synthetic."
-		}
-		return "Measure demand on an idle GPU of your own, or state it with --gpu-rate."
-	case "go_engine":
-		return "Run again with --engine turbo."
-	case "unlike_cache":
-		return "Time the loader in the state that training will live in: after a whole epoch if the data fits in memory, and otherwise on a new shuffle."
-	case "cpu_only":
-		return "Move the network and its batches to the GPU, and check with iobound gpus --watch."
-	case "data_timer":
-		return "Without a synchronise in each step, a timer books the GPU's time as waiting or the reverse. " +
-			"Check also that --network, --dtype, --batch-size and the data are the job's."
-	case "job_slower":
-		if r.Verdict.SupplyFrom == "" || standsIn(r) {
-			return timeYourLoader + ". If that is fast enough, the time goes on something else in the loop: logging, metrics, or a step unlike the one measured."
-		}
-		return "Profile the loop: the time goes on something beside loading and the measured step, such as logging, metrics or the exchange of gradients."
-	case "job_faster":
-		return "The job is unlike what was measured. Check that the data, --recipe, --batch-size, --dtype, --compile and --gpus are its own, and that it ran on this machine."
-	}
-	return timeYourLoader + ": its decoders for these formats are likely faster."
 }
 
 func coresNeeded(r *result.Result) int { return int(math.Ceil(min(r.Verdict.CoresNeeded, 1e9))) }

@@ -125,10 +125,14 @@ func demandDetail(d *result.Demand) string {
 	return fmt.Sprintf("%s at %dx%d, %s, %s a GPU, %s", d.Network, d.ImageSize[0], d.ImageSize[1], precision, human.Count(d.BatchPerGPU, "image"), gpu)
 }
 
-// margin is the 95% interval's half-width as a share, or empty without one.
+// margin is the 95% interval's half-width as a share, or empty without one. Beyond a
+// factor of two the interval is too lopsided for that, and the figure would mean nothing.
 func margin(rate result.Rate) string {
 	if rate.Interval[1] == 0 {
 		return ""
+	}
+	if intervalFactor(rate) > 2 {
+		return "noisy"
 	}
 	return fmt.Sprintf("±%.0f%%", max(1, 100*(rate.Interval[1]-rate.Interval[0])/2/rate.ImagesPerSec))
 }

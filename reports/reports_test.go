@@ -83,6 +83,27 @@ var cases = []struct {
 		r.Pipeline.Sweep = []result.Point{r.Pipeline.Point}
 	}},
 	{"overlap", func(r *result.Result) { state(r, 8360) }},
+	{"a noisy pipeline", func(r *result.Result) {
+		state(r, 12000)
+		r.Pipeline.Rate, r.Pipeline.OtherCPUs = result.Measured([]result.Trial{{Images: 3000, Seconds: 1}, {Images: 9000, Seconds: 1}}), 9
+		r.Pipeline.Sweep = []result.Point{r.Pipeline.Point}
+	}},
+	{"CPUs that other processes took", func(r *result.Result) {
+		state(r, 6000)
+		r.Pipeline.Rate, r.Pipeline.OtherCPUs = steady(4000), 8
+		r.Pipeline.Sweep = []result.Point{r.Pipeline.Point}
+	}},
+	{"workers that wait for fast storage", func(r *result.Result) {
+		state(r, 6000)
+		r.Pipeline.Rate, r.Pipeline.StarvedShare = steady(2000), 0.7
+		r.Pipeline.Sweep = []result.Point{r.Pipeline.Point}
+	}},
+	{"a loader that keeps up with the copy", func(r *result.Result) { stock(r, 3600, 8); r.Transfer.Rate = steady(12000) }},
+	{"a job that stalls in bursts", func(r *result.Result) {
+		job(r, 1200, new(0.7))
+		r.Achieved.Rate = result.Measured([]result.Trial{{Images: 900, Seconds: 0.1}, {Images: 900, Seconds: 2}, {Images: 900, Seconds: 0.15}})
+		r.Demand = &result.Demand{Rate: steady(12000), Source: "log", Log: r.Achieved.Log}
+	}},
 	{"lower bound", func(r *result.Result) { r.Demand.LowerBound, r.Demand.NetworkDefaulted = true, false }},
 	{"engine go", func(r *result.Result) { state(r, 12000); r.Pipeline.Engine = "go" }},
 	{"PNG", func(r *result.Result) { state(r, 12000); r.Pipeline.GoDecoderShare = 0.9 }},

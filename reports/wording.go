@@ -162,6 +162,8 @@ func finding(r *result.Result) string {
 		return fmt.Sprintf("training is running at %s: your job does %s, and %s", speedOf(r), t.achieved, t.delivers)
 	case v.Bound == "unclear":
 		return "the verdict is unclear: " + doubt(r, t)
+	case v.Bound == "gpu" && v.SupplyImagesPerSec < r.Demand.ImagesPerSec:
+		return fmt.Sprintf("training is GPU-bound: %s and %s can take %s", t.delivers, t.gpu, fedDemand(r))
 	case v.Bound == "gpu" && v.SupplyFrom != "":
 		return fmt.Sprintf("training is GPU-bound: %s and %s can take %s", t.delivers, t.gpu, t.demand)
 	case v.Bound == "gpu" && r.Achieved != nil:
@@ -173,6 +175,8 @@ func finding(r *result.Result) string {
 		return fmt.Sprintf("training is GPU-bound as long as your loader keeps up: %s and %s can take %s", t.delivers, t.gpu, t.demand)
 	case v.Bound == "loader":
 		return fmt.Sprintf("training is loader-bound: %s and %s; %s", t.delivers, wants, nextLimit(r, t))
+	case v.Bound == "transfer":
+		return fmt.Sprintf("training is transfer-bound: the copy to the GPU carries %s img/s and %s", human.Number(r.Transfer.ImagesPerSec), wants)
 	case v.SupplyFrom != "":
 		return fmt.Sprintf("training is %s-bound: %s, %s holds iobound's own pipeline to %s, and %s", v.Bound, t.delivers, stageName(v.Bound), t.machine, wants)
 	case v.Bound == "decode" && onGPU(r):
@@ -181,6 +185,15 @@ func finding(r *result.Result) string {
 		return fmt.Sprintf("training is decode-bound: %s can deliver %s and %s", human.Count(r.Host.CPUs, "CPU"), t.supply, wants)
 	}
 	return fmt.Sprintf("training is %s-bound: %s holds %s to %s and %s", v.Bound, stageName(v.Bound), here(r), t.supply, wants)
+}
+
+// fedDemand is the rate of training that waits for no loader, for a verdict whose prediction is that rate.
+func fedDemand(r *result.Result) string {
+	cost := "with the copy to it"
+	if behindGPUEngine(r) {
+		cost = "while it decodes"
+	}
+	return human.Number(r.Verdict.PredictedImagesPerSec) + " " + cost
 }
 
 func stageName(stage string) string {
@@ -215,42 +228,6 @@ func nextLimit(r *result.Result, t terms) string {
 	default:
 		return fmt.Sprintf("the next limit is %s, at %s", stageName(v.SlowestStage), t.machine)
 	}
-}
-
-// doubt says why a verdict is unclear.
-func doubt(r *result.Result, t terms) string {
-	switch r.Verdict.Unclear {
-	case "overlap":
-		if total, between := betweenPaceAndTotal(r); between {
-			return fmt.Sprintf("a demand of %s lies between the %s and the %s that the ranks deliver in all", t.demand, t.supply, human.Number(total))
-		}
-		return fmt.Sprintf("a supply of %s and a demand of %s are too close to tell apart", t.supply, t.demand)
-	case "lower_bound":
-		return fmt.Sprintf("%s, but the demand of %s is only a lower bound", t.delivers, t.demand)
-	case "unlike_cache":
-		if r.Verdict.SupplyImagesPerSec < machineRate(r.Verdict) {
-			return t.delivers + ", which is the speed of cold storage, but the data fits in memory and later epochs may be faster"
-		}
-		return fmt.Sprintf("%s where the storage gives %s, so it read from a cache or from other data", t.delivers, t.machine)
-	case "cpu_only":
-		return "your job never left the CPU, so its rate says nothing about a GPU"
-	case "data_timer":
-		return fmt.Sprintf("your job does %s and its timer puts %s of its time down to data, but %s and %s can take %s",
-			t.achieved, human.Percent(*r.Achieved.DataWaitShare), measuredSupply(r, t), t.gpu, t.demand)
-	case "job_slower":
-		return fmt.Sprintf("your job does only %s, so %s is not its limit, yet %s against a demand of %s", t.achieved, t.gpu, t.delivers, t.demand)
-	case "job_faster":
-		return fmt.Sprintf("your job does %s, more than the measurements allow: %s and %s can take %s", t.achieved, measuredSupply(r, t), t.gpu, t.demand)
-	}
-	return fmt.Sprintf("%s is below the demand of %s, but Go's slow decoders understate this machine", t.supply, t.demand)
-}
-
-// measuredSupply is for holding against the job, so it is never the job's own rate.
-func measuredSupply(r *result.Result, t terms) string {
-	if r.Verdict.SupplyFrom == "job" {
-		return here(r) + " can deliver " + t.machine + " img/s"
-	}
-	return t.delivers
 }
 
 func tooFewWorkers(r *result.Result) bool {

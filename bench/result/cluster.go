@@ -3,6 +3,7 @@ package result
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -71,8 +72,13 @@ func (r *Result) slowestMachine() machine {
 	for _, own := range each {
 		total += own.ImagesPerSec
 	}
-	m.Rate, m.full = r.inStep(m.Rate, total, "pipeline"), r.onAllCPUs()
-	m.beforeCopy, m.pipeline = m.beforeCopy*float64(len(each)), m.pipeline*float64(len(each))
+	ranks := float64(len(each))
+	m.Rate = r.inStep(m.Rate, total, "pipeline")
+	m.full = r.onAllCPUs()
+	m.decoding *= ranks
+	if m.reading != nil {
+		m.reading = new(m.reading.times(ranks))
+	}
 	return m
 }
 
@@ -141,20 +147,20 @@ func (r *Result) loaderPace() Rate {
 
 func (a *advisor) tryStragglers() {
 	s := a.ownStraggler()
-	if s == nil || a.verdict.Bound == "loader" {
+	if s == nil || a.verdict.Bound == "loader" || a.verdict.Bound == "transfer" {
 		return
 	}
 	each := a.rankMachines()
 	// Storage that the ranks share gives no more in all once the slow ones keep up.
-	rate := each[len(each)/2].ImagesPerSec * float64(len(each))
+	rate := each[len(each)/2].times(float64(len(each)))
 	if p := a.Cluster.Projection; p != nil && p.Saturated && a.Storage != nil && a.Storage.State == "cold" {
-		rate = min(rate, p.StorageImagesPerSec/(1-a.hitShare()))
+		rate = rate.with(Rate{ImagesPerSec: p.StorageImagesPerSec / (1 - a.hitShare())}, math.Min)
 	}
 	setting := fmt.Sprintf("Bring rank %d on %s, whose limit is %s, up to the others, or leave that node out", s.Rank, a.Ranks[s.Rank].Node, each[0].slowest)
 	if more := len(slices.DeleteFunc(slices.Clone(a.Cluster.Stragglers), func(s Straggler) bool { return s.Part != "pipeline" })) - 1; more > 0 {
 		setting += fmt.Sprintf("; likewise the %d more that lag", more)
 	}
-	a.offer(Fix{Name: "straggler", Basis: "derived", SeenIn: "pipeline", Setting: setting}, a.verdict.PredictedImagesPerSec, min(rate*a.supply.ImagesPerSec/a.machine.ImagesPerSec, a.fedRate(1)))
+	a.offer(Fix{Name: "straggler", Basis: "derived", SeenIn: "pipeline", Setting: setting}, gainOf(rate, each[0].times(float64(len(each)))), a.fed)
 }
 
 // damagedRanks names what reports and the verdict need of several ranks, and a file lacks.

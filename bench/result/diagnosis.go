@@ -51,11 +51,13 @@ type Thumbnail struct {
 type Experiment struct {
 	// Name is "resize", "uint8", "pack" or "gpu_decode".
 	Name string `json:"name"`
-	// Before and After are the pipeline's rates from a warm cache. Packing has neither.
+	// Before and After are the pipeline's rates from a warm cache, whose trials took turns. Packing has neither.
 	Before *Rate `json:"before,omitempty"`
 	After  *Rate `json:"after,omitempty"`
 	// Cold is the changed sample's storage rate, if it was measured on the data's own file system.
 	Cold *Rate `json:"cold,omitempty"`
+	// StorageBefore is the rate of reading the data as it is, whose trials took turns with Cold's.
+	StorageBefore *Rate `json:"storage_before,omitempty"`
 	// ShortSide is what the images were resized to, and BytesShare what was left of their size.
 	ShortSide  int     `json:"short_side,omitempty"`
 	BytesShare float64 `json:"bytes_share,omitempty"`
@@ -83,4 +85,6 @@ type Fix struct {
 	// PredictedImagesPerSec is the training rate with this change alone, and Gain that over the present one.
 	PredictedImagesPerSec float64 `json:"predicted_images_per_sec,omitempty"`
 	Gain                  float64 `json:"gain,omitempty"`
+	// Interval is the 95% interval of Gain. It lies above 1, or the fix is not listed.
+	Interval [2]float64 `json:"interval,omitzero"`
 }

@@ -39,7 +39,7 @@ func (r *Result) epochs(v *Verdict, s supply) (first, later *Epoch) {
 func (r *Result) mayHaveBeenCold(s supply) bool {
 	st := r.Storage
 	if s.from == "" || s.from == "loader" && r.Loader.Source == "torch" || st == nil || st.State != "warm" || st.WarmShare >= 1 ||
-		st.Cold == nil || st.Warm == nil || st.ColdDetail == nil || !st.Cold.clearlyBelow(*st.Warm) {
+		st.Cold == nil || st.Warm == nil || st.ColdDetail == nil || !st.Cold.wellBelow(*st.Warm) {
 		return false
 	}
 	return s.near(*st.Cold) || s.near(st.ColdDetail.AtLoader.Rate)

@@ -18,7 +18,11 @@ func (r *Result) runningAt(s supply, m machine) string {
 
 // fallsShort reports whether the job is well below what the GPUs could do if they were fed.
 func (r *Result) fallsShort() bool {
-	return r.Achieved.ImagesPerSec < (1-noticeableWait)*r.fedRate(1)
+	fed := r.Demand.ImagesPerSec
+	if r.Demand.Source == "probe" {
+		fed = r.fedRate(1).ImagesPerSec
+	}
+	return r.Achieved.ImagesPerSec < (1-noticeableWait)*fed
 }
 
 // contradiction holds a verdict against what the user's job did, and names any disagreement.
@@ -32,12 +36,24 @@ func (r *Result) contradiction(v *Verdict, s supply, m machine) string {
 		return "data_timer" // it waits, though the loader is fast enough or the GPUs are full
 	case timed && !job.waits() && (dataBound || r.fallsShort()):
 		return "data_timer" // it does not wait, though it should have to or the GPUs are not full
-	case s.clearlyBelow(job.Rate), s.from == "job" && m.clearlyBelow(job.Rate):
-		return "job_faster"
-	case !r.Demand.LowerBound && r.Demand.clearlyBelow(job.Rate):
-		return "job_faster"
-	case v.Bound == "gpu" && r.fallsShort(), !timed && r.fallsShort() && job.clearlyBelow(s.Rate):
+	case s.wellBelow(job.Rate):
+		return unlessNoise(s.Rate, job.Rate, "job_faster")
+	case s.from == "job" && m.wellBelow(job.Rate):
+		return unlessNoise(m.Rate, job.Rate, "job_faster")
+	case !r.Demand.LowerBound && r.Demand.wellBelow(job.Rate):
+		return unlessNoise(r.Demand.Rate, job.Rate, "job_faster")
+	case v.Bound == "gpu" && r.fallsShort():
 		return "job_slower"
+	case !timed && r.fallsShort() && job.wellBelow(s.Rate):
+		return unlessNoise(job.Rate, s.Rate, "job_slower")
 	}
 	return ""
+}
+
+// unlessNoise is the reason that two rates give by differing, or "noisy" if their intervals overlap.
+func unlessNoise(lower, higher Rate, reason string) string {
+	if lower.below(higher) {
+		return reason
+	}
+	return "noisy"
 }

@@ -7,17 +7,19 @@ import (
 	"slices"
 )
 
-// A change must speed its stage up by minStageGain, which short trials can tell from noise, and training by minGain.
+// A change must speed its stage up by minStageGain, and training by minGain, to be worth making.
 const (
 	minStageGain = 1.15
 	minGain      = 1.05
 )
 
-// gains are what a fix does to each stage, as a factor. Zero is no change.
-type gains struct {
-	storage, cpu, transfer float64
-	// loaderReads is the factor for a loader's reads, where that is not the one for storage.
-	loaderReads float64
+// effect is what a fix does to each stage. The zero gain is no change.
+type effect struct {
+	storage, cpu gain
+	// loaderReads is the gain in a loader's reads, where that is not the one in storage.
+	loaderReads gain
+	// copying is the factor for the copy to the GPUs.
+	copying float64
 }
 
 // advisor works out the training rate after a change.
@@ -26,6 +28,7 @@ type advisor struct {
 	verdict *Verdict
 	supply  supply
 	machine machine
+	fed     Rate
 	// storage and cpu are what each could deliver if the other were free.
 	storage, cpu float64
 	fixes        []Fix
@@ -37,26 +40,40 @@ func (r *Result) fixes(v *Verdict, s supply, m machine) []Fix {
 	if v.Bound == "unclear" {
 		return nil
 	}
-	a := &advisor{Result: r, verdict: v, supply: s, machine: m, storage: math.Inf(1), cpu: m.pipeline}
-	if m.slowest == "storage" {
-		a.storage, a.cpu = m.ImagesPerSec, max(m.ImagesPerSec, r.usableCPUs()*1000/m.full.CPUMillisPerImage)
-		if r.onGPU() {
-			// CPU time says nothing of a GPU's decoder, so only a rate that it has reached counts.
-			a.cpu = max(m.ImagesPerSec, cmp.Or(r.Pipeline.Warm, &m.Rate).ImagesPerSec)
-		}
-	} else if rate := r.Storage.Rate(); rate != nil {
-		a.storage = rate.ImagesPerSec / (1 - r.hitShare())
-	}
-	if a.tryWorkers(); v.Bound != "gpu" {
+	a := r.newAdvisor(v, s, m)
+	a.tryWorkers()
+	if v.Bound != "gpu" {
 		a.tryStragglers()
 		a.tryCPUs()
-		a.tryReading()
-		a.tryExperiments()
+		a.tryReaders()
+		a.tryOrder()
+		a.tryUint8()
+		a.tryPacking()
 		a.tryLoader()
 		a.tryGPUDecoding()
 	}
 	slices.SortStableFunc(a.fixes, func(x, y Fix) int { return cmp.Compare(math.Round(y.Gain*20), math.Round(x.Gain*20)) })
 	return a.fixes
+}
+
+func (r *Result) newAdvisor(v *Verdict, s supply, m machine) *advisor {
+	a := &advisor{Result: r, verdict: v, supply: s, machine: m, fed: r.fedRate(1), storage: math.Inf(1), cpu: m.ImagesPerSec}
+	switch {
+	case m.slowest == "storage" && r.onGPU():
+		// CPU time says nothing of a GPU's decoder, so only a rate that it has reached counts.
+		a.storage = m.ImagesPerSec
+		a.cpu = max(m.ImagesPerSec, cmp.Or(r.Pipeline.Warm, &m.Rate).ImagesPerSec)
+	case m.slowest == "storage":
+		a.storage = m.ImagesPerSec
+		a.cpu = max(m.ImagesPerSec, m.decoding)
+	case r.Storage.Rate() != nil:
+		a.storage = max(m.ImagesPerSec, r.Storage.Rate().ImagesPerSec/(1-r.hitShare()))
+	}
+	if r.demandFollows(s) {
+		a.supply.Rate = Rate{ImagesPerSec: s.ImagesPerSec}
+		a.fed = Rate{ImagesPerSec: a.fed.ImagesPerSec}
+	}
+	return a
 }
 
 func (r *Result) usableCPUs() float64 {
@@ -71,141 +88,47 @@ func (a *advisor) forRanks(words string) string {
 	return words
 }
 
-// after is the supply once a change is made.
-func (a *advisor) after(c gains) float64 {
-	storage, cpu := cmp.Or(c.storage, 1), cmp.Or(c.cpu, 1)
-	machine := min(a.storage*storage, a.cpu*cpu)
-	if a.Transfer != nil && !a.trainsBehindGPUEngine() {
-		machine = min(machine, a.Transfer.ImagesPerSec*cmp.Or(c.transfer, 1))
-	}
-	now := a.supply.ImagesPerSec
+// supplyGain is the factor in supply once the stages have changed by these factors.
+func (a *advisor) supplyGain(storage, loaderReads, cpu float64) float64 {
+	now, machine := a.supply.ImagesPerSec, min(a.storage*storage, a.cpu*cpu)
 	if a.verdict.Bound != "loader" {
-		return now * machine / a.machine.ImagesPerSec
+		// A loader that outruns the pipeline gains as it does, but is promised no more than the next limit.
+		return min(machine/a.machine.ImagesPerSec, max(1, machine/now))
 	}
 	reading := a.readShare(now)
-	return min(machine, now/(reading/cmp.Or(c.loaderReads, storage)+(1-reading)/cpu))
+	return min(machine/now, 1/(reading/loaderReads+(1-reading)/cpu))
 }
 
-func (a *advisor) try(name, basis string, c gains, setting string, args ...any) {
-	if max(c.storage, c.cpu, c.transfer, c.loaderReads) >= minStageGain {
-		rate := min(a.after(c), a.fedRate(cmp.Or(c.transfer, 1)))
-		a.offer(Fix{Name: name, Basis: basis, SeenIn: "pipeline", Setting: fmt.Sprintf(setting, args...)}, a.verdict.PredictedImagesPerSec, rate)
+// try offers a fix by its effect on the stages, if that is large enough.
+func (a *advisor) try(name, basis string, e effect, setting string, args ...any) {
+	if !e.storage.counts() && !e.cpu.counts() && !e.loaderReads.counts() && e.copying == 0 {
+		return
 	}
+	storage, cpu := cmp.Or(e.storage, noGain), cmp.Or(e.cpu, noGain)
+	reads := cmp.Or(e.loaderReads, storage)
+	factor := gain{
+		low:   a.supplyGain(storage.low, reads.low, cpu.low),
+		value: a.supplyGain(storage.value, reads.value, cpu.value),
+		high:  a.supplyGain(storage.high, reads.high, cpu.high),
+	}
+	ceiling := a.fed
+	if e.copying > 0 && a.copyRate() != nil {
+		ceiling = a.fedRate(e.copying)
+	}
+	a.offer(Fix{Name: name, Basis: basis, SeenIn: "pipeline", Setting: fmt.Sprintf(setting, args...)}, factor, ceiling)
 }
 
-func (a *advisor) offer(f Fix, before, after float64) {
-	f.PredictedImagesPerSec = after
-	if f.Gain = after / before; f.Gain >= minGain && !math.IsInf(f.Gain, 0) {
+// offer lists a fix that multiplies supply, and leaves fed training at a ceiling.
+func (a *advisor) offer(f Fix, factor gain, ceiling Rate) {
+	a.list(f, a.verdict.PredictedImagesPerSec, trainingGain(a.supply.Rate, factor, a.fed, ceiling))
+}
+
+// list drops a fix whose interval includes no gain.
+func (a *advisor) list(f Fix, before float64, training gain) {
+	if training.value >= minGain && training.low > 1 && training.high < hugeFigure {
+		f.PredictedImagesPerSec = before * training.value
+		f.Gain = training.value
+		f.Interval = [2]float64{training.low, training.high}
 		a.fixes = append(a.fixes, f)
-	}
-}
-
-func (a *advisor) tryWorkers() {
-	setting := "Raise the loader's workers (num_workers, --data-nthreads) from %d to %d" + a.forRanks(", over all ranks")
-	fix, fed := Fix{Name: "workers", Basis: "measured", SeenIn: "pipeline"}, a.fedRate(1)
-	if l := a.Loader; a.supply.from == "loader" && l.MoreWorkers != nil {
-		more := l.MoreWorkers
-		if fix.Setting, fix.SeenIn = fmt.Sprintf(setting, l.Workers, more.Workers), "your_loader"; l.Source == "torch" {
-			fix.SeenIn = "stock_loader"
-		}
-		if more.ImagesPerSec >= minStageGain*l.ImagesPerSec {
-			a.offer(fix, a.verdict.PredictedImagesPerSec, min(fed, more.ImagesPerSec*(1-a.lostToTrainer(more.CPUsUsed))*a.loaderWithHits(l.ImagesPerSec)))
-		}
-	} else if asked := a.Pipeline.Point; a.supply.from == "" && a.Achieved == nil && a.machine.ImagesPerSec >= minStageGain*asked.ImagesPerSec {
-		enough := a.machine.full
-		if i := slices.IndexFunc(a.Pipeline.Sweep, func(p Point) bool { return p.ImagesPerSec > fed }); i >= 0 {
-			enough = a.Pipeline.Sweep[i]
-		}
-		if fix.Setting = fmt.Sprintf(setting, asked.Workers, enough.Workers); enough.Workers > asked.Workers {
-			a.offer(fix, asked.ImagesPerSec, a.verdict.PredictedImagesPerSec)
-		}
-	}
-}
-
-// tryCPUs is for CPUs that the machine has and the job may not use.
-func (a *advisor) tryCPUs() {
-	if a.onGPU() && a.verdict.Bound != "loader" {
-		return
-	}
-	have, limit := a.usableCPUs(), "affinity (taskset, --cpus-per-task)"
-	if a.Ranks != nil {
-		limit = "affinity (mpirun --bind-to none, srun --cpus-per-task)"
-	}
-	if a.Host.CPUQuota > 0 && a.Host.CPUQuota <= float64(a.Host.CPUs) {
-		limit = "quota (docker --cpus, limits.cpu)"
-	}
-	rate := a.cpu
-	if a.verdict.Bound == "loader" {
-		rate = a.supply.ImagesPerSec
-	}
-	want := min(float64(a.Host.MachineCPUs), math.Ceil(have*a.Demand.ImagesPerSec/rate))
-	a.try("cpus", "derived", gains{cpu: want / have}, "Widen the job's CPU %s from %.3g to %.0f of %s %d CPUs, with a worker for each",
-		limit, have, want, cmp.Or(a.forRanks("its nodes'"), "this machine's"), a.Host.MachineCPUs)
-}
-
-// storageGain holds a cold rate against the present one. Where the cache serves the reads, there is none.
-func (a *advisor) storageGain(rate Rate) float64 {
-	return rate.ImagesPerSec / a.Storage.Rate().ImagesPerSec
-}
-
-func (a *advisor) tryReading() {
-	s := a.Storage
-	if s.Rate() == nil || s.Detail() == nil || s.Readers == nil {
-		return
-	}
-	best := s.Readers[max(0, slices.IndexFunc(s.Readers, func(p ReadPoint) bool { return p.Readers == s.KneeReaders }))]
-	now, c := a.Pipeline.Readers, gains{storage: a.storageGain(best.Rate)}
-	if a.verdict.Bound == "loader" {
-		now, c = s.Detail().AtLoader.Readers, gains{storage: max(1, c.storage), loaderReads: best.ImagesPerSec / s.Detail().AtLoader.ImagesPerSec}
-	}
-	if best.Readers > now {
-		a.try("readers", "measured", c, "Keep %d reads in flight%s, not %d (reader threads or num_workers; here --readers)", best.Readers, a.forRanks(" on each rank"), now)
-	}
-	if i := slices.IndexFunc(s.Orders, func(p ReadPoint) bool { return p.Order == "chunk" }); i >= 0 && a.Settings.Order == "shuffle" {
-		a.try("order", "measured", gains{storage: a.storageGain(s.Orders[i].Rate)},
-			"Shuffle chunks of neighbouring images, and mix them in a buffer (MXNet's shuffle_chunk_size; here --order chunk)")
-	}
-}
-
-func (a *advisor) tryExperiments() {
-	for _, e := range a.Experiments {
-		var c gains
-		// Where training holds a GPU's decoder back, what it gains alone says nothing.
-		_, heldBack := a.besideTraining(a.machine.full.Rate, a.machine.full.Decoded)
-		if e.Before != nil && e.After != nil && (!heldBack || !a.trainsBehindGPUEngine()) {
-			c.cpu = e.After.ImagesPerSec / e.Before.ImagesPerSec
-		}
-		if e.Cold != nil && a.Storage.Rate() != nil {
-			c.storage = max(1, a.storageGain(*e.Cold))
-		}
-		switch e.Name {
-		case "uint8":
-			// Four times fewer bytes are copied. That is arithmetic, and the gain in CPU time is measured.
-			if c.transfer = 4; c.cpu < minStageGain {
-				c.cpu = 1
-			}
-			basis := map[bool]string{true: "measured", false: "derived"}[c.cpu > 1]
-			a.try(e.Name, basis, c, "Keep batches as uint8, and normalise them on the GPU (here --pixels uint8)")
-		case "pack":
-			a.try(e.Name, "measured", c, "Pack the images into RecordIO and read it in chunks (iobound pack DATA OUT.rec)")
-		case "resize":
-			how := "Resize the images beforehand"
-			if c.storage > 1 {
-				how += ", and read them in chunks"
-			}
-			a.try(e.Name, "measured", c, "%s (iobound pack DATA OUT.rec --resize %d)", how, e.ShortSide)
-		}
-	}
-	tested := slices.ContainsFunc(a.Experiments, func(e Experiment) bool { return e.Cold != nil })
-	if a.verdict.Bound == "storage" && a.Dataset.Kind != "recordio" && a.Dataset.Kind != "tar" && !tested {
-		a.fixes = append(a.fixes, Fix{Name: "pack", Basis: "untested", Setting: "Packing into RecordIO may help; --scratch DIR, on the data's own file system, measures that" + a.forRanks(" in a run on its own")})
-	}
-}
-
-func (a *advisor) tryLoader() {
-	if a.verdict.Bound == "loader" && !a.onGPU() {
-		fix := Fix{Name: "loader", Basis: "measured", SeenIn: "pipeline", Setting: "Make the loader work as iobound's pipeline does: " +
-			"a worker for each CPU, reads apart from decoding, and libjpeg-turbo on the crop alone"}
-		a.offer(fix, a.verdict.PredictedImagesPerSec, min(a.machine.ImagesPerSec, a.fedRate(1)))
 	}
 }

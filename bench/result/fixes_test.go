@@ -33,6 +33,34 @@ func tried(name string, cpuGain, cold float64) change {
 	}
 }
 
+// paired adds an experiment whose trials of a second took turns.
+func paired(before, after []int) change {
+	rate := func(images []int) *Rate {
+		var trials []Trial
+		for _, count := range images {
+			trials = append(trials, Trial{count, 1})
+		}
+		return new(Measured(trials))
+	}
+	return func(r *Result) {
+		r.Experiments = []Experiment{{Name: "resize", Before: rate(before), After: rate(after)}}
+	}
+}
+
+func TestAFixHasTheIntervalOfItsGain(t *testing.T) {
+	r := busyMachine(20000)
+	paired([]int{1000, 1000, 1000, 1000}, []int{1900, 2000, 2000, 2100})(r)
+	// The pairs' logarithms have a standard error of 0.02044, and Student's t for 3 degrees of freedom is 3.182.
+	if f := Judge(r).Fixes[0]; fmt.Sprintf("%.3f %.3f", f.Gain, f.Interval) != "2.000 [1.874 2.134]" {
+		t.Errorf("%+v", f)
+	}
+	// At the GPU's own rate, the doubt that is left is that of the present supply.
+	r.Demand.ImagesPerSec = 6000
+	if f := Judge(r).Fixes[0]; fmt.Sprintf("%.3f %.3f", f.Gain, f.Interval) != "1.500 [1.429 1.579]" {
+		t.Errorf("%+v", f)
+	}
+}
+
 func TestFixesAreRankedByWhatTrainingGains(t *testing.T) {
 	deeper := func(r *Result) {
 		r.Storage.Readers, r.Storage.KneeReaders = append(r.Storage.Readers, ReadPoint{Readers: 256, Rate: around(2000)}), 256
@@ -51,6 +79,9 @@ func TestFixesAreRankedByWhatTrainingGains(t *testing.T) {
 		"the larger gain first":         {9000, []change{tried("uint8", 1.2, 0), tried("resize", 2, 0)}, "resize 8000, uint8 4800"},
 		"then the cheaper":              {6000, []change{tried("resize", 2, 0), spareCPUs}, "cpus 6000, resize 6000"},
 		"a smaller copy":                {3000, []change{copies(1000), tried("uint8", 1, 0)}, "uint8 1714"},
+		"even with no experiment":       {3000, []change{copies(1000), func(r *Result) { r.Settings.Pixels = "float32" }}, "uint8 1714"},
+		"a gain that may be none":       {9000, []change{paired([]int{1000, 1000, 1000}, []int{2000, 900, 1400})}, ""},
+		"a gain on a drifting machine":  {9000, []change{paired([]int{1000, 500, 1500}, []int{1300, 650, 1950})}, "resize 5200"},
 		"CPU fixes and slow storage":    {3000, []change{diskOf(1000, "cold"), tried("resize", 2, 0), spareCPUs}, "pack untested"},
 		"storage fixes, up to the CPUs": {9000, []change{diskOf(1000, "cold"), deeper, chunks, tried("pack", 1, 3000)}, "order 4000, pack 3000, readers 2000"},
 		"storage fixes and a warm disk": {9000, []change{diskOf(1000, "warm"), deeper, chunks, tried("pack", 1, 3000)}, ""},

@@ -1,6 +1,9 @@
 package result
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+)
 
 // A decoder under this share of the training rate beside it did not keep up.
 const keptUp = 0.95
@@ -30,11 +33,11 @@ func (r *Result) trainsBehindGPUEngine() bool {
 }
 
 // sharedRate is the rate of training that never waits for a GPU engine.
-func (r *Result) sharedRate() float64 {
+func (r *Result) sharedRate() Rate {
 	if r.Sharing == nil {
-		return r.Demand.ImagesPerSec
+		return r.Demand.Rate
 	}
-	return min(r.Demand.ImagesPerSec, r.Sharing.Training.ImagesPerSec)
+	return r.Demand.with(r.Sharing.Training, math.Min)
 }
 
 // besideTraining is a GPU engine's rate where training holds the GPUs' decoders back, and whether it does.
@@ -53,26 +56,29 @@ func (r *Result) besideTraining(alone Rate, d *Decoded) (Rate, bool) {
 
 // tryGPUDecoding comes last, as the largest change to a training program.
 func (a *advisor) tryGPUDecoding() {
-	if a.onGPU() && a.verdict.Bound == "loader" {
+	bound := a.verdict.Bound
+	if a.onGPU() && (bound == "loader" || bound == "transfer") {
 		_, heldBack := a.besideTraining(a.machine.full.Rate, a.machine.full.Decoded)
-		a.offer(a.gpuFix(a.Pipeline.Engine, heldBack), a.verdict.PredictedImagesPerSec, min(a.machine.ImagesPerSec, a.sharedRate()))
+		a.offer(a.gpuFix(a.Pipeline.Engine, heldBack), gainOf(a.machine.Rate, a.supply.Rate), a.sharedRate())
 	}
 	var fix Fix
+	var factor gain
 	var best float64
 	for _, e := range a.Experiments {
-		if e.Name != "gpu_decode" || e.Before == nil || e.After == nil || a.verdict.Bound == "storage" {
+		if e.Name != "gpu_decode" || e.Before == nil || e.After == nil || bound == "storage" {
 			continue
 		}
 		supply, heldBack := a.besideTraining(*e.After, e.Decoded)
-		if a.verdict.Bound == "decode" && supply.ImagesPerSec < minStageGain*e.Before.ImagesPerSec {
+		if bound == "decode" && !pairedGain(supply, *e.Before).counts() {
 			continue
 		}
 		// Engine nvjpeg is first, and leaves the CPUs free, so hybrid must do better.
-		if rate := min(a.storage, supply.ImagesPerSec, a.sharedRate()); rate >= minGain*best {
+		if rate := min(a.storage, supply.ImagesPerSec, a.sharedRate().ImagesPerSec); rate >= minGain*best {
 			fix, best = a.gpuFix(e.Engine, heldBack), rate
+			factor = gainOf(supply, a.supply.Rate).atMost(a.storage / a.supply.ImagesPerSec)
 		}
 	}
-	a.offer(fix, a.verdict.PredictedImagesPerSec, best)
+	a.offer(fix, factor, a.sharedRate())
 }
 
 func (a *advisor) gpuFix(engine string, heldBack bool) Fix {

@@ -69,8 +69,9 @@ func (r *Result) series(rate Rate, calibration []Calibration, threads int) serie
 	}
 	own := Measured(rate.Trials)
 	s.damaged = math.Abs(own.ImagesPerSec/s.rate-1) > editedShare
-	if own.Interval[1] > 0 && positive(rate.Interval[1]) && rate.Interval[1]/s.rate > (1+editedShare/2)*own.Interval[1]/own.ImagesPerSec {
-		s.doubt = math.Log(rate.Interval[1] / s.rate) // a log's figures were rounded
+	// An allowance for drift is left out, since a guard cancels drift by calibration.
+	if own.Interval[1] > 0 && rate.reach() > own.reach()+math.Log1p(editedShare/2) {
+		s.doubt = rate.reach() // a log's figures were rounded
 	}
 	if s.calibrated {
 		s.calibrate(rate.Trials, calibration, max(r.usableCPUs(), 0.01), threads)

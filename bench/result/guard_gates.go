@@ -1,6 +1,12 @@
 package result
 
-import "math"
+import (
+	"math"
+	"slices"
+)
+
+// soundSupply are the reasons for an unclear verdict that leave the rate of supply in no doubt.
+var soundSupply = []string{"overlap", "lower_bound", "noisy", "cpus_unused", "uneven_reads"}
 
 func (c comparison) gates(limits Limits) {
 	r := c.candidate
@@ -29,10 +35,10 @@ func (c comparison) headroom(least float64) Finding {
 	if d == nil {
 		return Finding{Name: "min_headroom", Outcome: undecided, Limit: least, Reason: "the result has no demand; run without --test-io"}
 	}
-	f := c.gate("min_headroom", r.supply(r.machine()).Rate, d.Rate, least)
+	f := c.gate("min_headroom", r.throughCopy(r.supply(r.machine())).Rate, d.Rate, least)
 	// The verdict knows when supply cannot be trusted.
 	unclear := ""
-	if v := Judge(r); v != nil && v.Unclear != "overlap" && v.Unclear != "lower_bound" {
+	if v := Judge(r); v != nil && !slices.Contains(soundSupply, v.Unclear) {
 		unclear = v.Unclear
 	}
 	switch {
@@ -84,7 +90,8 @@ func (c comparison) gate(name string, rate, over Rate, least float64) Finding {
 	return f
 }
 
-// spread gives the logarithms of a rate's trials, and the half width of its interval.
+// spread gives the logarithms of a rate's trials, and the half width of its interval. A gate is
+// about this run and not the next, so drift is left out.
 func (c comparison) spread(rate Rate) (logs []float64, half float64, sound bool) {
 	sound = positive(rate.ImagesPerSec)
 	for _, trial := range rate.Trials {
@@ -93,8 +100,5 @@ func (c comparison) spread(rate Rate) (logs []float64, half float64, sound bool)
 	if logs != nil && sound {
 		half = halfWidth(logs, c.Confidence)
 	}
-	if positive(rate.Interval[1]) {
-		half = max(half, math.Log(rate.Interval[1]/rate.ImagesPerSec))
-	}
-	return logs, half, sound
+	return logs, max(half, rate.reach()), sound
 }

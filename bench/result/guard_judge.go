@@ -7,6 +7,8 @@ import (
 
 	"github.com/aclements/go-moremath/stats"
 	"golang.org/x/perf/benchmath"
+
+	"github.com/iobound/iobound/internal/student"
 )
 
 const (
@@ -26,8 +28,7 @@ func halfWidth(logs []float64, level float64) float64 {
 	if len(logs) < 2 {
 		return math.Log1p(loneTrialSpread)
 	}
-	summary := benchmath.AssumeNormal.Summary(sample(logs), level)
-	return summary.Hi - summary.Center
+	return student.HalfWidth(logs, level)
 }
 
 // halfWidthWith is what it would be with another number of such trials.
@@ -36,7 +37,7 @@ func halfWidthWith(trials int, logs []float64, level float64) float64 {
 	if len(logs) > 1 {
 		deviation = stats.StdDev(logs)
 	}
-	return stats.InvCDF(stats.TDist{V: float64(trials - 1)})(1-(1-level)/2) * deviation / math.Sqrt(float64(trials))
+	return student.Critical(trials, level) * deviation / math.Sqrt(float64(trials))
 }
 
 // enoughTrials is the fewest, and more than there are, at which an interval is narrower than a margin.

@@ -27,7 +27,7 @@ type Loader struct {
 	StartSeconds []float64 `json:"start_seconds,omitempty"`
 	// LaunchSeconds is how long each launch was followed from then on, at least.
 	LaunchSeconds float64 `json:"launch_seconds,omitempty"`
-	// Baseline is an older command that took turns with this one, launch by launch.
+	// Baseline took turns with this one: an older command or, in MoreWorkers, the loader with its own workers.
 	Baseline *Loader `json:"baseline,omitempty"`
 }
 

@@ -9,16 +9,17 @@ const (
 	nearlyAlways = 0.9
 )
 
-// machine is what the hardware can deliver, whatever loader runs on it.
+// machine is what the storage and the decoders can deliver, whatever loader runs on them.
 type machine struct {
 	Rate
+	// slowest is "storage" or "decode".
 	slowest string
 	// full is the pipeline on all CPUs.
 	full Point
-	// beforeCopy is the rate of the storage and the CPUs alone.
-	beforeCopy float64
-	// pipeline is the rate of full, at the pace of the slowest rank if there are several.
-	pipeline float64
+	// reading is the storage alone in later epochs, or nil if the data is in memory.
+	reading *Rate
+	// decoding is what the CPUs could deliver if the pipeline had all of their time, or zero if that is not known.
+	decoding float64
 }
 
 func (r *Result) machine() machine {
@@ -26,25 +27,57 @@ func (r *Result) machine() machine {
 		return r.slowestMachine()
 	}
 	full := r.onAllCPUs()
-	m := machine{Rate: full.Rate, slowest: r.slowerOfStorageAndDecode(full), full: full, pipeline: full.ImagesPerSec}
+	m := machine{Rate: full.Rate, slowest: r.slowerOfStorageAndDecode(full), full: full, reading: r.readingWithHits()}
+	if !r.onGPU() && full.CPUMillisPerImage > 0 {
+		m.decoding = max(full.ImagesPerSec, r.usableCPUs()*1000/full.CPUMillisPerImage)
+	}
 	// The pipeline's rate includes reading, so storage can only lower it by being erratic.
 	if storage := r.Storage.Rate(); storage != nil && storage.ImagesPerSec < m.ImagesPerSec {
 		m.Rate = *storage
 	}
-	if hits, warm := r.hitShare(), r.Pipeline.Warm; hits > 0 && m.slowest == "storage" && warm != nil && warm.ImagesPerSec > m.ImagesPerSec {
-		if m.Rate = m.times(1 / (1 - hits)); m.ImagesPerSec > warm.ImagesPerSec {
-			m.Rate = *warm
-			// On a mount that the cache does not help, it is still reading that holds the warm rate down.
-			if r.Storage.Warm != nil && warm.clearlyBelow(*r.Storage.Warm) {
-				m.slowest = "decode"
-			}
-		}
+	if m.slowest == "storage" {
+		r.addCacheHits(&m)
 	}
 	if rate, heldBack := r.besideTraining(full.Rate, full.Decoded); heldBack && rate.ImagesPerSec < m.ImagesPerSec {
 		m.Rate, m.slowest = rate, "decode"
 	}
-	if m.beforeCopy = m.ImagesPerSec; r.Transfer != nil && !r.onGPU() && r.Transfer.ImagesPerSec < m.ImagesPerSec {
-		m.Rate, m.slowest = r.Transfer.Rate, "transfer"
+	return m
+}
+
+// readingWithHits is the rate of storage once the page cache serves its share of the reads.
+func (r *Result) readingWithHits() *Rate {
+	storage, hits := r.Storage.Rate(), r.hitShare()
+	if storage == nil || hits <= 0 {
+		return storage
+	}
+	rate := storage.times(1 / (1 - hits))
+	if warm := r.Storage.Warm; warm != nil && warm.ImagesPerSec > storage.ImagesPerSec && warm.ImagesPerSec < rate.ImagesPerSec {
+		return warm
+	}
+	return &rate
+}
+
+// addCacheHits raises a rate that was measured cold to that of later epochs.
+func (r *Result) addCacheHits(m *machine) {
+	hits, warm := r.hitShare(), r.Pipeline.Warm
+	if hits <= 0 || warm == nil || warm.ImagesPerSec <= m.ImagesPerSec {
+		return
+	}
+	m.Rate = m.times(1 / (1 - hits))
+	if m.ImagesPerSec <= warm.ImagesPerSec {
+		return
+	}
+	m.Rate = *warm
+	// On a mount that the cache does not help, it is still reading that holds the warm rate down.
+	if r.Storage.Warm != nil && warm.wellBelow(*r.Storage.Warm) {
+		m.slowest = "decode"
+	}
+}
+
+// withCopy is the machine with the copy to the GPUs as a third stage, which makes slowest "transfer" if it is.
+func (r *Result) withCopy(m machine) machine {
+	if copying := r.copyRate(); copying != nil && !r.onGPU() && copying.ImagesPerSec < m.ImagesPerSec {
+		m.Rate, m.slowest = *copying, "transfer"
 	}
 	return m
 }

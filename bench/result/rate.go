@@ -18,7 +18,10 @@ type Rate struct {
 	Basis string `json:"basis"`
 	// Interval is the 95% confidence interval, where there are two trials or more.
 	Interval [2]float64 `json:"interval,omitzero"`
-	Trials   []Trial    `json:"trials,omitempty"`
+	// DriftShare is what Interval allows, beyond the scatter of Trials, for the machine being
+	// faster or slower in another run. The two add up in squares.
+	DriftShare float64 `json:"drift_share,omitempty"`
+	Trials     []Trial `json:"trials,omitempty"`
 }
 
 // Trial is a whole number of batches and the wall time they took.
@@ -41,19 +44,26 @@ type Calibration struct {
 // would hide stalls, which training does pay for.
 func Measured(trials []Trial) Rate {
 	var images, seconds float64
-	logRates := make([]float64, len(trials))
-	for i, trial := range trials {
-		images, seconds = images+float64(trial.Images), seconds+trial.Seconds
-		logRates[i] = math.Log(float64(trial.Images) / trial.Seconds)
+	for _, trial := range trials {
+		images += float64(trial.Images)
+		seconds += trial.Seconds
 	}
 	r := Rate{ImagesPerSec: images / seconds, Basis: "measured", Trials: trials}
 	if len(trials) > 1 {
 		// Noise is a share of a rate, so the interval is too. An additive one could reach zero,
 		// and then no demand would be low enough for a verdict.
-		factor := math.Exp(halfWidth(logRates, confidence))
+		factor := math.Exp(halfWidth(logRates(trials), confidence))
 		r.Interval = [2]float64{r.ImagesPerSec / factor, r.ImagesPerSec * factor}
 	}
 	return r
+}
+
+func logRates(trials []Trial) []float64 {
+	logs := make([]float64, len(trials))
+	for i, trial := range trials {
+		logs[i] = math.Log(float64(trial.Images) / trial.Seconds)
+	}
+	return logs
 }
 
 // times scales a rate, and the range that a verdict must hold over.
@@ -69,9 +79,18 @@ func (r Rate) below(other Rate) bool {
 	return high < low
 }
 
-// clearlyBelow is for rates of different programs, which differ a little even where one limit holds both.
-func (r Rate) clearlyBelow(other Rate) bool {
-	return r.ImagesPerSec < alike*other.ImagesPerSec && r.below(other)
+// wellBelow is for rates of different programs, which differ a little even where one limit holds both.
+// It ignores the intervals, so that noise cannot change what a verdict is about.
+func (r Rate) wellBelow(other Rate) bool { return r.ImagesPerSec < alike*other.ImagesPerSec }
+
+// with combines two rates, and the ends of their ranges, by a function that rises with both.
+func (r Rate) with(other Rate, combine func(a, b float64) float64) Rate {
+	low, high := r.bounds()
+	otherLow, otherHigh := other.bounds()
+	return Rate{
+		ImagesPerSec: combine(r.ImagesPerSec, other.ImagesPerSec),
+		Interval:     [2]float64{combine(low, otherLow), combine(high, otherHigh)},
+	}
 }
 
 // near reports whether two programs' rates could have one cause.
@@ -88,4 +107,16 @@ func (r Rate) bounds() (low, high float64) {
 		return r.ImagesPerSec * (1 - loneTrialSpread), r.ImagesPerSec * (1 + loneTrialSpread)
 	}
 	return r.ImagesPerSec, r.ImagesPerSec
+}
+
+// reach is how far the interval reaches up, as a logarithm, without its allowance for drift.
+func (r Rate) reach() float64 {
+	if !positive(r.Interval[1]) {
+		return 0
+	}
+	whole, drift := math.Log(r.Interval[1]/r.ImagesPerSec), math.Log1p(r.DriftShare)
+	if whole <= drift || math.IsNaN(drift) {
+		return 0
+	}
+	return math.Sqrt(whole*whole - drift*drift)
 }

@@ -242,8 +242,10 @@ func (r *Result) missingPart() string {
 		return "demand"
 	case v.SupplyFrom == "loader" && r.Loader == nil:
 		return "loader"
-	case v.Bound == "storage" && r.Storage == nil:
+	case v.Bound == "storage" && r.Storage == nil, v.Unclear == "uneven_reads" && r.Storage.Rate() == nil:
 		return "storage"
+	case v.Bound == "transfer" && r.Transfer == nil:
+		return "transfer"
 	case v.Unclear == "data_timer" && (r.Achieved == nil || r.Achieved.DataWaitShare == nil):
 		return "achieved.data_wait_share"
 	}

@@ -63,6 +63,8 @@ type ReadPoint struct {
 	Order   string `json:"order"`
 	Readers int    `json:"readers"`
 	Rate
+	// Before is there if the point was tried as a fix. It is the present setting, whose trials took turns with the point's.
+	Before *ReadPoint `json:"before,omitempty"`
 }
 
 // Rate returns the rate that the verdict rests on, or nil.

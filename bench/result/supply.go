@@ -1,9 +1,11 @@
 package result
 
+import "math"
+
 // noticeableWait is the share of a job's time from which it counts as waiting for data.
 const noticeableWait = 0.1
 
-// supply is what reaches the GPUs.
+// supply is what loading delivers, before the copy to the GPUs.
 type supply struct {
 	Rate
 	// from is "loader", "job", or empty for the machine.
@@ -20,19 +22,38 @@ func (r *Result) supply(m machine) supply {
 	switch {
 	case (l == nil || stock) && job.waits():
 		return supply{Rate: job.Rate, from: "job"}
-	case l == nil, stock && job != nil && l.clearlyBelow(job.Rate):
+	case l == nil, stock && job != nil && l.wellBelow(job.Rate):
 		// A stand-in that the job outruns says nothing about the job's loader.
 		return supply{Rate: m.Rate}
 	}
 	lost := r.lostToTrainer(l.CPUsUsed)
-	s := supply{Rate: r.loaderPace().times((1 - lost) * r.loaderWithHits(l.ImagesPerSec)), from: "loader", lostToTrainer: lost}
-	if r.Transfer != nil && r.Transfer.ImagesPerSec < s.ImagesPerSec {
-		if !r.onGPU() {
-			return supply{Rate: m.Rate}
-		}
-		s.Rate = r.Transfer.Rate // the loader's batches need the copy that the machine's do not
+	return supply{Rate: r.loaderPace().times((1 - lost) * r.loaderWithHits(l.ImagesPerSec)), from: "loader", lostToTrainer: lost}
+}
+
+// throughCopy is what is left of supply after the copy to the GPUs. A job's own rate includes its copies.
+func (r *Result) throughCopy(s supply) supply {
+	copying := r.copyRate()
+	switch {
+	case copying == nil || s.from == "job" || s.ImagesPerSec <= copying.ImagesPerSec:
+		return s
+	case r.onGPU():
+		s.Rate = *copying // the loader's batches need the copy that the machine's do not
+		return s
 	}
-	return s
+	return supply{Rate: *copying}
+}
+
+// copyRate is that of the copy to the GPUs, or nil if it was not measured or the batches need none.
+func (r *Result) copyRate() *Rate {
+	if r.Transfer == nil || r.trainsBehindGPUEngine() {
+		return nil
+	}
+	return new(r.paceOf("transfer", func(r *Result) *Rate {
+		if r.Transfer == nil {
+			return nil
+		}
+		return &r.Transfer.Rate
+	}))
 }
 
 func (a *Achieved) waits() bool {
@@ -55,15 +76,17 @@ func (r *Result) loaderWithHits(rate float64) float64 {
 }
 
 // fedRate is the rate of training that never waits for a loader, with the copy some times as fast as measured.
-func (r *Result) fedRate(transferGain float64) float64 {
-	if r.trainsBehindGPUEngine() {
+// Loading holds training back only if it is slower than this.
+func (r *Result) fedRate(copyGain float64) Rate {
+	copying := r.copyRate()
+	switch {
+	case r.trainsBehindGPUEngine():
 		return r.sharedRate()
+	case copying == nil:
+		return r.Demand.Rate
+	case r.Demand.Source != "probe":
+		return r.Demand.with(copying.times(copyGain), math.Min) // a job's own rate includes its copies
 	}
-	fed := r.Demand.ImagesPerSec
-	// A job's own rate includes its copies. The probe's does not, and a usual loop copies on the
-	// stream that it computes on, so the two take turns.
-	if r.Transfer != nil && r.Demand.Source == "probe" {
-		fed = 1 / (1/fed + 1/(transferGain*r.Transfer.ImagesPerSec))
-	}
-	return fed
+	// A usual loop copies on the stream that it computes on, so the two take turns.
+	return r.Demand.with(copying.times(copyGain), func(a, b float64) float64 { return 1 / (1/a + 1/b) })
 }

@@ -4,8 +4,8 @@ package result
 type Verdict struct {
 	// Bound is "gpu", "loader", "storage", "decode", "transfer" or "unclear".
 	Bound string `json:"bound"`
-	// Unclear says why, if so: "overlap", "lower_bound", "go_engine", "go_decoders", "unlike_cache",
-	// "data_timer", "job_slower", "job_faster" or "cpu_only".
+	// Unclear says why, if so: "overlap", "noisy", "cpus_unused", "uneven_reads", "lower_bound", "go_engine",
+	// "go_decoders", "unlike_cache", "data_timer", "job_slower", "job_faster" or "cpu_only".
 	Unclear string `json:"unclear,omitempty"`
 	// SlowestStage is the machine's, "storage", "decode" or "transfer", whether or not it is slow enough to matter.
 	SlowestStage string `json:"slowest_stage"`
@@ -41,13 +41,7 @@ type Verdict struct {
 	Fixes []Fix `json:"fixes,omitempty"`
 }
 
-const (
-	imageNetImages = 1_281_167
-	// goDecoderHandicap allows for a framework's PNG or WebP decoder being this much faster than Go's.
-	goDecoderHandicap = 4
-	// A loader that outruns slow storage by this factor was not reading from it.
-	cachedFactor = 1.5
-)
+const imageNetImages = 1_281_167
 
 // Judge compares supply with demand. It returns nil for a result without demand, or an interrupted one.
 func Judge(r *Result) *Verdict {
@@ -56,68 +50,47 @@ func Judge(r *Result) *Verdict {
 	}
 	m := r.machine()
 	s := r.supply(m)
+	allStages, delivered := r.withCopy(m), r.throughCopy(s)
 	v := &Verdict{
-		SlowestStage: m.slowest, Workers: m.full.Workers, SupplyImagesPerSec: s.ImagesPerSec, SupplyFrom: s.from,
-		LostToTrainerShare: s.lostToTrainer, EpochImages: r.Dataset.Images, Assumed: r.assumed(s),
+		SlowestStage: allStages.slowest, Workers: m.full.Workers, SupplyImagesPerSec: delivered.ImagesPerSec, SupplyFrom: delivered.from,
+		LostToTrainerShare: delivered.lostToTrainer, Assumed: r.assumed(delivered),
 	}
-	if s.from != "" {
-		v.MachineImagesPerSec = m.ImagesPerSec
+	if delivered.from != "" {
+		v.MachineImagesPerSec = allStages.ImagesPerSec
 	}
-	v.Bound, v.Unclear = r.compare(s, m)
+	v.Bound, v.Unclear = r.bound(s, m)
 	if r.Achieved != nil {
-		v.RunningAt = r.runningAt(s, m)
-		if why := r.contradiction(v, s, m); why != "" {
+		v.RunningAt = r.runningAt(delivered, allStages)
+		if why := r.contradiction(v, delivered, allStages); why != "" {
 			v.Bound, v.Unclear = "unclear", why
 		}
 	}
 	if r.Watch != nil && r.Watch.CPUOnly {
 		v.Bound, v.Unclear = "unclear", "cpu_only"
 	}
-
-	if r.Dataset.Generated {
-		v.EpochImages = imageNetImages
-	}
-	v.PredictedImagesPerSec = min(s.ImagesPerSec, r.fedRate(1))
-	v.GPUWaitShare = 1 - v.PredictedImagesPerSec/r.Demand.ImagesPerSec
-	v.EpochSeconds = float64(v.EpochImages) / v.PredictedImagesPerSec
-	// A GPU engine's rate does not follow the CPUs, and each added GPU would bring a decoder.
-	if !r.onGPU() {
-		v.CoresNeeded = r.Demand.ImagesPerSec * m.full.CPUMillisPerImage / 1000
-	}
-	v.FirstEpoch, v.LaterEpochs = r.epochs(v, s)
-	if !r.Demand.LowerBound && !r.onGPU() {
-		v.GPUsFed = m.beforeCopy / r.Demand.ImagesPerSec * float64(max(1, r.Demand.GPUs))
-	}
+	r.predict(v, delivered, m)
 	v.Fixes = r.fixes(v, s, m)
 	return v
 }
 
-// compare gives the bound, and the reason if that is "unclear".
-func (r *Result) compare(s supply, m machine) (bound, why string) {
-	demand := r.Demand.Rate
-	cleared := demand.below(s.Rate)
-	// A job's rate and the demand derived from it rise and fall together, so their ranges say nothing.
-	short := s.below(demand) || s.from == "job" && r.Demand.Origin != ""
-	withFasterDecoders := m.times(1 / (1 - m.full.GoDecoderShare*(1-1.0/goDecoderHandicap)))
-	switch {
-	case s.from == "loader" && m.slowest == "storage" && m.times(cachedFactor).below(s.Rate) && m.below(demand), short && r.mayHaveBeenCold(s):
-		return "unclear", "unlike_cache"
-	case cleared && r.Demand.LowerBound:
-		return "unclear", "lower_bound"
-	case cleared:
-		return "gpu", ""
-	case !short:
-		return "unclear", "overlap"
-	case s.from != "" && (s.clearlyBelow(m.Rate) || demand.below(m.Rate)):
-		return "loader", ""
-	case s.from == "loader" && r.Loader.Source == "torch" && r.onGPU() && m.slowest == "decode":
-		return "loader", "" // the GPU's decoder is no limit to a loader that does not use it
-	case m.slowest == "decode" && r.Pipeline.Engine == "go":
-		return "unclear", "go_engine"
-	case m.slowest == "decode" && s.from == "" && !withFasterDecoders.below(demand):
-		return "unclear", "go_decoders"
+// predict fills in what training would do.
+func (r *Result) predict(v *Verdict, s supply, m machine) {
+	v.EpochImages = r.Dataset.Images
+	if r.Dataset.Generated {
+		v.EpochImages = imageNetImages
 	}
-	return m.slowest, ""
+	v.PredictedImagesPerSec = min(s.ImagesPerSec, r.fedRate(1).ImagesPerSec)
+	v.GPUWaitShare = 1 - v.PredictedImagesPerSec/r.Demand.ImagesPerSec
+	v.EpochSeconds = float64(v.EpochImages) / v.PredictedImagesPerSec
+	v.FirstEpoch, v.LaterEpochs = r.epochs(v, s)
+	// A GPU engine's rate does not follow the CPUs, and each added GPU would bring a decoder.
+	if r.onGPU() {
+		return
+	}
+	v.CoresNeeded = r.Demand.ImagesPerSec * m.full.CPUMillisPerImage / 1000
+	if !r.Demand.LowerBound {
+		v.GPUsFed = m.ImagesPerSec / r.Demand.ImagesPerSec * float64(max(1, r.Demand.GPUs))
+	}
 }
 
 func (r *Result) assumed(s supply) []string {

@@ -49,8 +49,13 @@ func TestVerdicts(t *testing.T) {
 		"storage above the CPUs":   {9000, func(r *Result) { *r.Storage.AsFound = around(5000) }, "decode", 4000},
 		"storage that had a good moment": {3000, func(r *Result) {
 			slowStorage(r)
-			*r.Storage.AsFound = around(6000)
+			*r.Storage.AsFound = around(2000)
 		}, "storage", 1010},
+		"and then outran demand": {3000, func(r *Result) {
+			slowStorage(r)
+			*r.Storage.AsFound = around(6000)
+		}, "unclear uneven_reads", 1010},
+		"CPUs that would be enough":        {3000, func(r *Result) { r.Pipeline.Rate = around(1500) }, "unclear cpus_unused", 1500},
 		"more workers than CPUs wait, too": {9000, func(r *Result) { r.Pipeline.Workers, r.Pipeline.StarvedShare = 64, 0.6 }, "decode", 4000},
 		"CPUs taken by another process":    {9000, func(r *Result) { r.Pipeline.Rate = around(1500) }, "decode", 1500},
 
@@ -128,6 +133,7 @@ func demandFromJob(r *Result) {
 }
 
 func TestVerdictsWithTheUsersSide(t *testing.T) {
+	wide := func(r *Result) { r.Achieved.Interval = [2]float64{60, 5000} }
 	engineGo := func(r *Result) { r.Pipeline.Engine = "go" }
 	for name, c := range map[string]struct {
 		demand  float64
@@ -148,6 +154,9 @@ func TestVerdictsWithTheUsersSide(t *testing.T) {
 		"enough alone, too slow beside it": {900, []change{stockLoader(1000, 8)}, "loader 800"},
 		"a slow copy":                      {3000, []change{copies(1000), ownLoader(2000)}, "transfer 750"},
 		"copies take turns with the steps": {1000, []change{copies(19000)}, "gpu 950"},
+		"a faster loader gains nothing":    {4000, []change{copies(8000), ownLoader(3200)}, "gpu 2667"},
+		"a loader just under the CPUs":     {3900, []change{ownLoader(3500)}, "loader 3500"},
+		"a job that stalls in bursts":      {0, []change{job(560, 0.9), demandFromJob, wide}, "unclear noisy 560"},
 		"a job at the GPU's speed":         {3000, []change{job(2900)}, "gpu 3000"},
 		"a job well below it":              {3000, []change{job(1500)}, "unclear job_slower 3000"},
 		"and its loader is fast":           {3000, []change{job(1500), ownLoader(3900)}, "unclear job_slower 3000"},
@@ -209,7 +218,7 @@ func TestTheGPUIsNeverBlamedAgainstTheEvidence(t *testing.T) {
 		}
 		blamed++
 		if r.Demand.LowerBound || r.Achieved.waits() || r.Achieved != nil && r.Achieved.ImagesPerSec < 0.9*v.PredictedImagesPerSec ||
-			r.Loader != nil && r.Loader.Source != "torch" && r.Loader.ImagesPerSec < demand || r.Transfer != nil && r.Transfer.ImagesPerSec < demand {
+			r.Loader != nil && r.Loader.Source != "torch" && r.Loader.ImagesPerSec <= v.PredictedImagesPerSec || r.Transfer != nil && r.Transfer.ImagesPerSec < demand {
 			t.Fatalf("%+v of %+v", v, r)
 		}
 	}

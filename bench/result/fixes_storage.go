@@ -1,0 +1,78 @@
+package result
+
+import "slices"
+
+// storageGain holds a rate of reading against the one that took turns with it, or else against the run's own.
+func (a *advisor) storageGain(after Rate, before *Rate) gain {
+	if before != nil {
+		return pairedGain(after, *before)
+	}
+	return gainOf(after, *a.Storage.Rate())
+}
+
+// readGain holds a point of a sweep against the present rate with some number of readers.
+func readGain(point ReadPoint, readers int, present Rate) gain {
+	if before := point.Before; before != nil && before.Readers == readers {
+		return pairedGain(point.Rate, before.Rate)
+	}
+	return gainOf(point.Rate, present)
+}
+
+// orNone is for a stage that a fix cannot slow. Where the page cache serves the reads, cold ones gain nothing.
+func (g gain) orNone() gain {
+	return g.through(func(factor float64) float64 { return max(factor, 1) })
+}
+
+func (a *advisor) tryReaders() {
+	s := a.Storage
+	if s.Rate() == nil || s.Detail() == nil || len(s.Readers) == 0 {
+		return
+	}
+	best := s.Readers[max(0, slices.IndexFunc(s.Readers, func(p ReadPoint) bool { return p.Readers == s.KneeReaders }))]
+	now := a.Pipeline.Readers
+	change := effect{storage: readGain(best, now, *s.Rate())}
+	if a.verdict.Bound == "loader" {
+		atLoader := s.Detail().AtLoader
+		now = atLoader.Readers
+		change = effect{storage: change.storage.orNone(), loaderReads: readGain(best, now, atLoader.Rate)}
+	}
+	if best.Readers > now {
+		a.try("readers", "measured", change, "Keep %d reads in flight%s, not %d (reader threads or num_workers; here --readers)", best.Readers, a.forRanks(" on each rank"), now)
+	}
+}
+
+func (a *advisor) tryOrder() {
+	s := a.Storage
+	if s.Rate() == nil || a.Settings.Order != "shuffle" {
+		return
+	}
+	if i := slices.IndexFunc(s.Orders, func(p ReadPoint) bool { return p.Order == "chunk" }); i >= 0 {
+		a.try("order", "measured", effect{storage: readGain(s.Orders[i], a.Pipeline.Readers, *s.Rate())},
+			"Shuffle chunks of neighbouring images, and mix them in a buffer (MXNet's shuffle_chunk_size; here --order chunk)")
+	}
+}
+
+// tryPacking is for the fixes that write the data again: as it is, or resized.
+func (a *advisor) tryPacking() {
+	for _, e := range a.Experiments {
+		change := effect{cpu: a.decodingGain(e)}
+		if e.Cold != nil && a.Storage.Rate() != nil {
+			change.storage = a.storageGain(*e.Cold, e.StorageBefore).orNone()
+		}
+		switch e.Name {
+		case "pack":
+			a.try(e.Name, "measured", change, "Pack the images into RecordIO and read it in chunks (iobound pack DATA OUT.rec)")
+		case "resize":
+			how := "Resize the images beforehand"
+			if change.storage.value > 1 {
+				how += ", and read them in chunks"
+			}
+			a.try(e.Name, "measured", change, "%s (iobound pack DATA OUT.rec --resize %d)", how, e.ShortSide)
+		}
+	}
+	tested := slices.ContainsFunc(a.Experiments, func(e Experiment) bool { return e.Cold != nil })
+	if a.verdict.Bound == "storage" && a.Dataset.Kind != "recordio" && a.Dataset.Kind != "tar" && !tested {
+		setting := "Packing into RecordIO may help; --scratch DIR, on the data's own file system, measures that" + a.forRanks(" in a run on its own")
+		a.fixes = append(a.fixes, Fix{Name: "pack", Basis: "untested", Setting: setting})
+	}
+}
