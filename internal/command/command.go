@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"strings"
@@ -27,11 +28,16 @@ const (
 	tailWidth = 400
 )
 
+// NoLimit lets a program run until it ends or is stopped.
+const NoLimit = time.Duration(math.MaxInt64)
+
 // Spec says what to run.
 type Spec struct {
 	// Args are the program and its arguments.
 	Args  []string
 	Stdin string
+	// Input, if set, is standard input in place of Stdin: a pipe that the caller goes on writing to.
+	Input *os.File
 	// Env is added to this process's environment.
 	Env []string
 	// Limit is the time after which the program is stopped.
@@ -117,7 +123,9 @@ func start(spec Spec) (*process, error) {
 	cmd := exec.Command(spec.Args[0], spec.Args[1:]...)
 	// Python would hold its output back, since it goes to a pipe.
 	cmd.Env = append(append(os.Environ(), "PYTHONUNBUFFERED=1", p.family.mark), spec.Env...)
-	if spec.Stdin != "" {
+	if spec.Input != nil {
+		cmd.Stdin = spec.Input
+	} else if spec.Stdin != "" {
 		cmd.Stdin, cmd.WaitDelay = strings.NewReader(spec.Stdin), drainTime
 	}
 	// In a session of its own, a program that asks for a password fails at once and does not hang.

@@ -38,10 +38,8 @@ func newFamily() *Family {
 
 func (f *Family) found(root int) {
 	f.root = root
-	if p, err := procfs.NewProc(root); err == nil {
-		if stat, err := p.Stat(); err == nil {
-			f.since = stat.Starttime
-		}
+	if stat, err := readStat(root); err == nil {
+		f.since = stat.Starttime
 	}
 }
 
@@ -96,9 +94,36 @@ func (f *Family) running() (pids []int) {
 // CPUSeconds is the CPU time that the members have used, or zero where that is not known.
 func (f *Family) CPUSeconds() (seconds float64) {
 	for _, stat := range f.members() {
-		seconds += stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond
+		seconds += cpuSeconds(stat)
 	}
 	return seconds
+}
+
+// CPUClock gives a quick CPUSeconds, which does not search /proc and so counts only the present members.
+func (f *Family) CPUClock() func() float64 {
+	members := f.members()
+	return func() (seconds float64) {
+		for _, member := range members {
+			stat, err := readStat(member.PID)
+			if err == nil && stat.Starttime == member.Starttime {
+				seconds += cpuSeconds(stat)
+			}
+		}
+		return seconds
+	}
+}
+
+// cpuSeconds includes the children that a process has waited for.
+func cpuSeconds(stat procfs.ProcStat) float64 {
+	return stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond
+}
+
+func readStat(pid int) (procfs.ProcStat, error) {
+	p, err := procfs.NewProc(pid)
+	if err != nil {
+		return procfs.ProcStat{}, err
+	}
+	return p.Stat()
 }
 
 // stop asks every member to end, and kills those that do not.
