@@ -16,11 +16,8 @@ func TestAGPUEngineIsJudgedBesideTheProbe(t *testing.T) {
 	withGPUs(t, gputest.New(3, 0, 1, 2))
 	cards := &gputest.Cards{}
 	cards.Install(t, &gpudecode.OpenCard)
-	python := testkit.FakePython(t, `case $request in
-*'"decode":true'*) say '{"ready": {}}'
-	while :; do say '{"trial": {"images": 9, "seconds": 10}, "beside": {"images": 1, "seconds": 1}}'; sleep 0.01; done;;
-*network*) serve '{"batch": 2}' 1;;
-esac`)
+	python := testkit.FakePython(t, `shared='"trial": {"images": 9, "seconds": 10}, "beside": {"images": 1, "seconds": 1}'
+serve '{"batch": 2}' 1`)
 	wantKeys(t, succeed(t, smallOnGPU+"nvjpeg --json --trials 6 --gpus 0,2 --loader none --python "+python).stdout, map[string]string{
 		"pipeline.engine": "nvjpeg", "pipeline.decoded.cpu": "0", "demand.images_per_sec": "2", "sharing.training.images_per_sec": "1.8",
 		"verdict.bound": "gpu", "verdict.predicted_images_per_sec": "1.8", "verdict.cores_needed": "absent",

@@ -17,8 +17,6 @@ import (
 	"github.com/iobound/iobound/loader"
 )
 
-const moreWorkersTrials = 2
-
 // driver is replaced in tests.
 var driver = gpu.System()
 
@@ -165,7 +163,7 @@ func (u *userSide) timeStockLoader(ctx context.Context, r *result.Result, data *
 	// If a meeting fails, the context ends.
 	if failed, _ := u.group.Any("the DataLoader's end", err != nil); err == nil && !failed && u.wantsMoreWorkers(r, l) {
 		u.progress.wait("trying more workers")
-		request.Workers, request.Trials = max(r.Host.CPUs, l.Workers), moreWorkersTrials
+		request.Workers = max(r.Host.CPUs, l.Workers)
 		if l.MoreWorkers, err = request.Measure(ctx, r, data, spans); err != nil {
 			u.warn("With %s the DataLoader could not be timed: %v.", human.Count(request.Workers, "worker"), err)
 			err = ctx.Err()

@@ -1,19 +1,18 @@
 package dataloader
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
+	"context"
+	"errors"
 	"iter"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
+	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/decode"
+	"github.com/iobound/iobound/internal/command"
 	"github.com/iobound/iobound/internal/testkit"
 	"github.com/iobound/iobound/loader"
 )
@@ -46,9 +45,6 @@ func briefRun() *result.Result {
 	return r
 }
 
-// greyLevels are those of the images in every data set of dataSets.
-const greyLevels = "[10, 20, 30, 40, 50]"
-
 // dataSets hold what trips a reader: odd names, bad files, label vectors, records in parts and records without an image.
 func dataSets(t *testing.T) string {
 	t.Helper()
@@ -68,64 +64,26 @@ func dataSets(t *testing.T) string {
 	})
 }
 
-// inPython runs statements beside the script's own functions, and returns what they print.
-func inPython(t *testing.T, statements string, argument any) string {
+func start(t *testing.T, q Request, launched *Launched, r *result.Result, data *loader.Dataset) *Session {
 	t.Helper()
-	text, err := json.Marshal(argument)
+	s, err := q.Start(t.Context(), launched, r, data, inOrder(data, 1))
 	testkit.Check(t, err)
-	cmd := exec.CommandContext(t.Context(), testkit.Python(t), "-B", "-c", "import itertools, json, sys\nfrom dataloader import *\nargument = json.loads(sys.argv[1])\n"+statements, string(text))
-	var stderr bytes.Buffer
-	cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONPATH=../pytorch"), &stderr
-	output, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%v: %s", err, &stderr)
-	}
-	return strings.TrimSpace(string(output))
+	t.Cleanup(func() { _ = s.Close() })
+	return s
 }
 
-func TestPyTorchsWorkersReadEachImageOnceALap(t *testing.T) {
+func turn(t *testing.T, s *Session) {
+	t.Helper()
+	testkit.Check(t, s.Resume(t.Context()))
+	testkit.Check(t, s.Trial(t.Context(), 200*time.Millisecond))
+	testkit.Check(t, s.Pause(t.Context()))
+}
+
+func TestPyTorchsDataLoaderWorksOnlyInItsTurns(t *testing.T) {
 	folder := dataSets(t)
-	for _, name := range []string{"a.rec", "bare.rec", "folder"} {
-		for _, length := range []int{1, 3} {
-			data := open(t, filepath.Join(folder, name))
-			list, err := writeManifest(t.Context(), t.TempDir(), data, inOrder(data, length), data.Units())
-			testkit.Check(t, err)
-			got := inPython(t, `for cold in False, True: print([i.getpixel((0, 0)) for i in itertools.islice(Reader(argument, "L", cold).images(0, 1, 1), 5)])`, list)
-			if got != greyLevels+"\n"+greyLevels {
-				t.Errorf("%s in spans of %d: %s", name, length, got)
-			}
-		}
-	}
-}
-
-func TestPyTorchsRecipesGiveThePipelinesShapes(t *testing.T) {
-	var all []result.Settings
-	var want []string
-	for _, name := range []string{"train", "val", "crop", "square", "detect", "none"} {
-		recipe, err := decode.NewRecipe(strings.Replace(name, "square", "crop", 1))
-		testkit.Check(t, err)
-		s := briefRun().Settings
-		if s.Recipe, s.Shape = recipe.Name, [3]int{3, recipe.Height, recipe.Width}; name == "square" {
-			s.Side = [2]int{20, 500}
-		}
-		size := map[string]string{"detect": "500, 1000", "none": "30, 60"}[name]
-		if size == "" {
-			size = "224, 224"
-		}
-		all, want = append(all, s), append(want, fmt.Sprintf("[3, %s] 24.75", size))
-	}
-	got := inPython(t, `
-import torch, PIL.Image
-for settings in argument:
-    tensor = make_transform(torch, settings)(PIL.Image.new("RGB", (60, 30), (100, 0, 0)))
-    print(list(tensor.shape), round(tensor[0].mean().item(), 2))`, all)
-	if !slices.Equal(strings.Split(got, "\n"), want) {
-		t.Errorf("%s\nwant %q", got, want)
-	}
-}
-
-func TestPyTorchsDataLoaderIsTimedInWholeRounds(t *testing.T) {
-	folder, temporary := dataSets(t), t.TempDir()
+	// A socket's path could not hold this one.
+	temporary := filepath.Join(t.TempDir(), strings.Repeat("long", 25))
+	testkit.Check(t, os.Mkdir(temporary, 0o700))
 	t.Setenv("TMPDIR", temporary)
 	for path, change := range map[string]func(*result.Result){
 		filepath.Join(folder, "bare.rec"): func(r *result.Result) { r.Settings.Recipe, r.Settings.ShapeVaries = "none", true },
@@ -134,12 +92,27 @@ func TestPyTorchsDataLoaderIsTimedInWholeRounds(t *testing.T) {
 		},
 		"../../loader/testdata/pixels_v7.mat": func(r *result.Result) { r.Settings.Pixels, r.Settings.Shape[0] = "uint8", 1 },
 	} {
-		r, data := briefRun(), open(t, path)
+		r := briefRun()
 		change(r)
-		l, err := Request{Python: testkit.Python(t), Workers: 3, TypedBatch: true}.Measure(t.Context(), r, data, inOrder(data, 1))
-		testkit.Check(t, err)
-		if len(l.Trials) != 2 || l.BatchSize != 4 || l.Processes == 1 && l.Trials[0].Images%12 != 0 || l.Pinned || !strings.Contains(l.Software, "Pillow") {
+		s := start(t, Request{Python: testkit.Python(t), Workers: 3, TypedBatch: true}, nil, r, open(t, path))
+		turn(t, s)
+		paused := s.Loader().ImagesRead
+		time.Sleep(200 * time.Millisecond)
+		testkit.Check(t, s.Pause(t.Context()))
+		if later := s.Loader().ImagesRead; later != paused {
+			t.Errorf("%s: %d images were read in a pause", path, later-paused)
+		}
+		turn(t, s)
+		testkit.Check(t, s.Close())
+		l := s.Loader()
+		if len(l.Trials) != 2 || l.BatchSize != 4 || l.Pinned || !strings.Contains(l.Software, "Pillow") || l.ImagesRead <= paused {
 			t.Errorf("%s: %+v", path, l)
+		}
+		if runtime.GOOS == "linux" && l.CPUsUsed == 0 {
+			t.Errorf("%s: no CPU time was counted", path)
+		}
+		if _, err := os.Stat(s.source.socketFolder); err == nil {
+			t.Errorf("left behind: %v", s.source.socketFolder)
 		}
 	}
 	if left, _ := filepath.Glob(filepath.Join(temporary, "iobound*")); left != nil {
@@ -147,35 +120,47 @@ func TestPyTorchsDataLoaderIsTimedInWholeRounds(t *testing.T) {
 	}
 }
 
-func TestPyTorchsBacklogDoesNotPassForSpeed(t *testing.T) {
-	// The workers make a round of 100 in 2 s, and two rounds are waiting when timing begins.
-	got := inPython(t, `
-now, rounds = [0.0], itertools.count(1)
-time.perf_counter = lambda: now[0]
-def take_round():
-    now[0] = max(now[0] + 0.1, 2.0 * (next(rounds) - 2))
-    return 100
-print([round(images / seconds) for images, seconds in itertools.islice(trials(take_round, lambda: int(50 * now[0]), 2), 3)])`, nil)
-	if got != "[50, 50, 50]" {
-		t.Error(got)
-	}
-}
-
 func TestPyTorchGivesUpOnDataThatPillowCannotOpen(t *testing.T) {
 	data := open(t, testkit.Files(t, map[string][]byte{"c/a.jpg": []byte("no image")}))
-	_, err := Request{Python: testkit.Python(t)}.Measure(t.Context(), briefRun(), data, inOrder(data, 1))
+	_, err := Request{Python: testkit.Python(t)}.Start(t.Context(), nil, briefRun(), data, inOrder(data, 1))
 	testkit.WantError(t, err, "exit status 1")
+	var failure *command.Error
+	if errors.As(err, &failure) {
+		testkit.WantText(t, strings.Join(failure.Tail, "\n"), "Pillow could open none")
+	}
 }
 
 func TestWorkersAreSharedAmongTheGPUs(t *testing.T) {
-	r, data := briefRun(), open(t, filepath.Join(dataSets(t), "a.rec"))
+	data := open(t, filepath.Join(dataSets(t), "a.rec"))
+	r := briefRun()
 	r.Demand = &result.Demand{Source: "probe", GPUs: 2, BatchPerGPU: 64, Devices: []result.DeviceDemand{{CUDAID: 1}, {CUDAID: 3}}}
-	python := testkit.FakePython(t, "serve {} 100")
-	l, err := Request{Python: python, Workers: 5}.Measure(t.Context(), r, data, inOrder(data, 1))
-	if testkit.Check(t, err); l.ImagesPerSec != 200 || l.Workers != 5 || l.BatchSize != 64 {
-		t.Errorf("%+v", l)
+	for _, processes := range []int{1, 2, 3} {
+		python := testkit.FakePython(t, "serve {} 100")
+		launched, err := Launch(t.Context(), python, processes)
+		testkit.Check(t, err)
+		s := start(t, Request{Python: python, Workers: 5}, launched, r, data)
+		testkit.Check(t, launched.Close())
+		turn(t, s)
+		if l := s.Loader(); l.ImagesPerSec != 200 || l.Workers != 5 || l.BatchSize != 64 || l.Processes != 2 || l.ImagesRead != 200 {
+			t.Errorf("%d launched: %+v", processes, l)
+		}
+		testkit.WantText(t, string(testkit.Read(t, python+".requests")), `"first_worker":0`, `"first_worker":2`, `"workers":2`, `"workers":3`, `"pin_for_gpu":3`)
 	}
-	testkit.WantText(t, string(testkit.Read(t, python+".requests")), `"first_worker":0`, `"first_worker":2`, `"workers":2`, `"workers":3`, `"pin_for_gpu":3`)
+}
+
+func TestAFailedStartLeavesNothingBehind(t *testing.T) {
+	data := open(t, filepath.Join(dataSets(t), "a.rec"))
+	q := Request{Python: testkit.FakePython(t, "sleep 1000")}
+	temporary := t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if _, err := q.Start(ctx, nil, briefRun(), data, inOrder(data, 1)); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("error %v", err)
+	}
+	if left, _ := os.ReadDir(temporary); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
 }
 
 func TestOnlyADefaultBatchShrinks(t *testing.T) {
@@ -189,21 +174,6 @@ func TestOnlyADefaultBatchShrinks(t *testing.T) {
 	r.Settings.Shape = [3]int{3, 16000, 16000}
 	_, err := Request{TypedBatch: true, Workers: 64}.plan(r)
 	testkit.WantError(t, err, "lower --loader-workers")
-}
-
-func TestPyTorchsWorkersReadShards(t *testing.T) {
-	var members []testkit.Member
-	for i := range 5 {
-		members = append(members, testkit.Member{Name: fmt.Sprint(i, ".jpg"), Data: testkit.JPEG(8, 8, byte(i))}, testkit.Member{Name: fmt.Sprint(i, ".cls")})
-	}
-	for how, want := range map[string]string{"plain": "[0, 1, 2, 3, 4]", "gzip": "[0, 1, 0, 1, 0]"} {
-		data := open(t, testkit.Files(t, map[string][]byte{"a.tar": testkit.Compress(testkit.Tar(members...), how)}))
-		list, err := writeManifest(t.Context(), t.TempDir(), data, inOrder(data, 2), data.Units())
-		testkit.Check(t, err)
-		list.keepWarm(&result.Result{Dataset: result.Dataset{Images: 5}, Settings: result.Settings{Cache: "warm"}, Storage: &result.Storage{WarmShare: 0.4}})
-		got := inPython(t, `for cold in False, True: print([i.getpixel((0, 0)) for i in itertools.islice(Reader(argument, "L", cold).images(0, 1, 1), 5)])`, list)
-		if got != want+"\n"+want {
-			t.Errorf("%s: %s", how, got)
-		}
-	}
+	_, err = Request{TypedBatch: true, Memory: 1000}.plan(briefRun())
+	testkit.WantError(t, err, "of memory is free")
 }

@@ -43,27 +43,31 @@ type Request struct {
 	device string
 }
 
-// Find returns the demand for images of a size, and any warnings about it.
-func (r Request) Find(ctx context.Context, height, width int) (*result.Demand, []string, error) {
+// Start finds the demand for images of a size.
+//
+// Stated, logged and reference demand are complete at once, and probe is nil. Otherwise the probe has warmed up
+// and is paused, and d has all but the rates. These and the warnings then come from Probe.Demand.
+func (r Request) Start(ctx context.Context, height, width int) (d *result.Demand, probe *Probe, warnings []string, err error) {
 	switch {
 	case r.Rate > 0:
-		return &result.Demand{Rate: result.Rate{ImagesPerSec: r.Rate, Basis: "stated"}, Source: "stated"}, nil, nil
+		return &result.Demand{Rate: result.Rate{ImagesPerSec: r.Rate, Basis: "stated"}, Source: "stated"}, nil, nil, nil
 	case r.Logged != nil && (r.Network == "" || r.Logged.Synthetic):
-		return r.Logged, nil, nil
+		return r.Logged, nil, nil, nil
 	}
-	d := &result.Demand{Network: cmp.Or(r.Network, defaultNetwork), NetworkDefaulted: r.Network == "", ImageSize: [2]int{height, width}}
-	warnings, err := r.probe(ctx, d)
+	d = &result.Demand{Network: cmp.Or(r.Network, defaultNetwork), NetworkDefaulted: r.Network == "", ImageSize: [2]int{height, width}}
+	probe, err = r.startProbe(ctx, d)
 	var why *pytorch.Refusal
 	switch {
 	case err == nil:
-		return d, warnings, nil
+		return d, probe, nil, nil
 	case !errors.As(err, &why) || why.Kind != pytorch.Unavailable && why.Kind != pytorch.Busy:
-		return nil, nil, err
+		return nil, nil, nil, err
 	case r.Logged != nil:
-		return r.Logged, []string{fmt.Sprintf("%s was not probed, so demand comes from the job alone: %s. %s", d.Network, why, r.cure(why))}, nil
+		warning := fmt.Sprintf("%s was not probed, so demand comes from the job alone: %s. %s", d.Network, why, r.cure(why))
+		return r.Logged, nil, []string{warning}, nil
 	}
 	warnings, err = r.fromReference(d, why)
-	return d, warnings, err
+	return d, nil, warnings, err
 }
 
 // cure says how to get a figure for the user's own GPU, where the probe could not run.

@@ -13,7 +13,7 @@ import (
 const noTorch = `{"refusal": {"kind": "unavailable", "message": "cannot import PyTorch"}}`
 
 func TestAStatedRateProbesNothing(t *testing.T) {
-	d, _, err := Request{Rate: 42, Python: "absent"}.Find(t.Context(), 224, 224)
+	d, _, err := measure(t, Request{Rate: 42, Python: "absent"}, 224, 224)
 	if err != nil || d.ImagesPerSec != 42 || d.Source != "stated" {
 		t.Errorf("%+v, %v", d, err)
 	}
@@ -21,22 +21,22 @@ func TestAStatedRateProbesNothing(t *testing.T) {
 
 func TestWithoutAGPUTheReferenceIsUsedAndSaysSo(t *testing.T) {
 	python := testkit.FakePython(t, "say '"+noTorch+"'")
-	one, warnings, err := Request{Python: python}.Find(t.Context(), 224, 224)
+	one, warnings, err := measure(t, Request{Python: python}, 224, 224)
 	testkit.Check(t, err)
 	if one.Source != "reference" || one.Basis != "reference" || one.Network != "resnet50" || !one.NetworkDefaulted || one.ImageSize[0] != 224 || len(warnings) != 1 {
 		t.Errorf("%+v, warnings %q", one, warnings)
 	}
 	testkit.WantText(t, warnings[0], "not your GPU's", "cannot import PyTorch")
 
-	if two, _, err := (Request{Python: python, GPUs: gpu.Choice{IDs: []int{0, 1}}}).Find(t.Context(), 224, 224); err != nil || two.ImagesPerSec != 2*one.ImagesPerSec {
+	if two, _, err := measure(t, Request{Python: python, GPUs: gpu.Choice{IDs: []int{0, 1}}}, 224, 224); err != nil || two.ImagesPerSec != 2*one.ImagesPerSec {
 		t.Errorf("two GPUs: %+v, %v", two, err)
 	}
-	_, warnings, err = Request{Python: python, TotalBatch: 64, Precision: "float32"}.Find(t.Context(), 28, 28)
+	_, warnings, err = measure(t, Request{Python: python, TotalBatch: 64, Precision: "float32"}, 28, 28)
 	testkit.Check(t, err)
 	testkit.WantText(t, warnings[1], "32x32 images, not 28x28", "256, not 64", "not float32")
 
 	t.Setenv("PATH", "")
-	_, _, err = Request{Network: "mine"}.Find(t.Context(), 224, 224)
+	_, _, err = measure(t, Request{Network: "mine"}, 224, 224)
 	testkit.WantError(t, err, `"mine"`, "no python3", "--gpu-rate", "resnet18, resnet34")
 }
 
@@ -68,7 +68,7 @@ func TestTheReferenceIsOfTheUsersCardIfTheTableHasIt(t *testing.T) {
 	python := testkit.FakePython(t, "say '"+noTorch+"'")
 	cards := gpu.Machine{Devices: []gpu.Device{{Name: "NVIDIA L4"}, {Name: h200}, {Name: h200}}, Visible: 2}
 	for id, want := range []string{h100 + " 3979", h200 + " 4667", h100 + " 3979"} {
-		d, _, err := Request{Python: python, Machine: cards, GPUs: gpu.Choice{IDs: []int{id}}}.Find(t.Context(), 224, 224)
+		d, _, err := measure(t, Request{Python: python, Machine: cards, GPUs: gpu.Choice{IDs: []int{id}}}, 224, 224)
 		testkit.Check(t, err)
 		if got := fmt.Sprintf("%s %.0f", d.GPU, d.ImagesPerSec); got != want || d.Source != "reference" {
 			t.Errorf("GPU %d: %s from the %s, want %s", id, got, d.Source, want)

@@ -3,7 +3,6 @@ package demand
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,33 +10,34 @@ import (
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/gpu"
-	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/internal/pytorch"
 	"github.com/iobound/iobound/internal/rates"
 )
 
-//go:embed probe.py
-var probeSource string
+// startLimit is generous: PyTorch can take minutes to import from a network file system, and more to compile.
+var startLimit = 10 * time.Minute
 
-const (
-	probeTrials  = 6
-	probeSeconds = 1.0
-	// evenShare is the share of the fastest GPU's rate below which another is named.
-	evenShare = 0.9
-)
+// Probe trains a network on synthetic batches, in one process per GPU. It works between Resume and Pause,
+// and uses no CPU or GPU time otherwise. It is for one goroutine. A call that fails stops the processes.
+type Probe struct {
+	request Request
+	group   *pytorch.Group
+	// facts are the demand without its rates.
+	facts result.Demand
+	// busy says in words which of the chosen GPUs another process is using.
+	busy   string
+	trials pytorch.Trials
+}
 
-// probeLimit is generous: PyTorch can take minutes to import from a network file system, and more to compile.
-var probeLimit = 10 * time.Minute
-
-// probed is what probe.py says of itself.
-type probed struct {
+// ready is what a process of python/iobound/probe.py says of itself.
+type ready struct {
 	Software, GPU, Precision string
 	Batch                    int
 	Busy                     bool
 }
 
-// probe trains d's network for some seconds on each GPU that it may use, and fills d in.
-func (r Request) probe(ctx context.Context, d *result.Demand) (warnings []string, err error) {
+// startProbe warms d's network up on each GPU that it may use, and adds what it learns to d.
+func (r Request) startProbe(ctx context.Context, d *result.Demand) (*Probe, error) {
 	python, err := pytorch.FindPython(r.Python)
 	if err != nil {
 		return nil, err
@@ -47,75 +47,134 @@ func (r Request) probe(ctx context.Context, d *result.Demand) (warnings []string
 		return nil, &pytorch.Refusal{Kind: pytorch.Busy, Message: busy}
 	}
 	d.GPUs = max(1, len(r.Machine.Chosen(r.GPUs)))
-	m, err := pytorch.Measure[probed](ctx, r.job(python, d, ids))
+	p := &Probe{request: r, busy: busy}
+	err = p.start(ctx, python, d, ids)
 	var refusal *pytorch.Refusal
 	if errors.As(err, &refusal) && refusal.Kind == pytorch.Several {
 		// PyTorch sees GPUs that the driver's library did not show.
-		d.GPUs, ids = refusal.GPUs, gpu.Machine{Visible: refusal.GPUs}.Chosen(gpu.Choice{})
-		m, err = pytorch.Measure[probed](ctx, r.job(python, d, ids))
+		d.GPUs = refusal.GPUs
+		err = p.start(ctx, python, d, gpu.Machine{Visible: refusal.GPUs}.Chosen(gpu.Choice{}))
 	}
-	switch {
-	case ctx.Err() != nil || errors.As(err, &refusal):
+	if err != nil {
 		return nil, err
-	case err != nil:
-		return nil, fmt.Errorf("the GPU probe of %s at %dx%d failed in %s (%w); check --python, --network and --image-shape, or state the rate with --gpu-rate",
-			d.Network, d.ImageSize[0], d.ImageSize[1], python, err)
 	}
-	r.describe(d, m, ids)
-	return r.probeWarnings(d, busy), nil
+	*d = *p.copyOfFacts()
+	return p, nil
 }
 
-func (r Request) job(python string, d *result.Demand, ids []int) pytorch.Job {
-	job := pytorch.Job{Python: python, Script: probeSource, Trials: probeTrials, Patience: time.Minute, Limit: probeLimit}
-	if r.Compile {
-		job.Limit *= 3
+// start runs one process on each GPU of ids or, if that is nil, on PyTorch's only GPU.
+func (p *Probe) start(ctx context.Context, python string, d *result.Demand, ids []int) error {
+	p.facts = *d
+	p.group = pytorch.NewGroup(python, "probe")
+	limit := startLimit
+	if p.request.Compile {
+		limit *= 3
 	}
-	for i := range max(1, len(ids)) {
-		request := map[string]any{
+	processes, err := pytorch.Start[ready](ctx, p.group, p.request.arguments(d, ids), limit)
+	if err != nil {
+		return p.explain(ctx, err)
+	}
+	p.describe(processes, ids)
+	return nil
+}
+
+func (r Request) arguments(d *result.Demand, ids []int) []pytorch.Arguments {
+	all := make([]pytorch.Arguments, max(1, len(ids)))
+	for i := range all {
+		all[i] = pytorch.Arguments{
 			"device": cmp.Or(r.device, "cuda"), "gpu": nil, "gpus": d.GPUs, "allow_busy": r.AllowBusy, "busy_bytes": gpu.BusyBytes,
 			"network": d.Network, "size": d.ImageSize, "precision": r.Precision, "compile": r.Compile,
-			"total_batch": r.TotalBatch, "default_batch": DefaultBatch, "seconds": probeSeconds,
+			"total_batch": r.TotalBatch, "default_batch": DefaultBatch,
 		}
 		if ids != nil {
-			request["gpu"] = ids[i]
+			all[i]["gpu"] = ids[i]
 		}
-		job.Requests = append(job.Requests, request)
 	}
-	return job
+	return all
 }
 
-func (r Request) describe(d *result.Demand, m *pytorch.Measurement[probed], ids []int) {
-	first := m.Processes[0]
-	d.Rate, d.Source, d.Compiled, d.CPUsUsed = m.Total(), "probe", r.Compile, m.CPUsUsed
-	d.Trials, d.Software, d.GPU, d.Precision, d.BatchPerGPU = first.Trials, first.Ready.Software, first.Ready.GPU, first.Ready.Precision, first.Ready.Batch
-	for i, p := range m.Processes {
-		device := result.DeviceDemand{GPU: p.Ready.GPU, Rate: result.Measured(p.Trials)}
+func (p *Probe) describe(processes []ready, ids []int) {
+	d, first := &p.facts, processes[0]
+	d.Source = "probe"
+	d.Compiled = p.request.Compile
+	d.Software = first.Software
+	d.GPU = first.GPU
+	d.Precision = first.Precision
+	d.BatchPerGPU = first.Batch
+	d.LowerBound = p.request.AllowBusy && p.busy != ""
+	for i, process := range processes {
+		device := result.DeviceDemand{GPU: process.GPU}
 		if ids != nil {
 			device.CUDAID = ids[i]
 		}
-		d.Devices, d.BatchPerGPU, d.LowerBound = append(d.Devices, device), min(d.BatchPerGPU, p.Ready.Batch), d.LowerBound || p.Ready.Busy
-	}
-	if factor := float64(d.GPUs) / float64(len(d.Devices)); factor > 1 {
-		d.Rate = rates.Scaled(d.Rate, factor)
-		d.Basis, d.CPUsUsed = "derived", d.CPUsUsed*factor
+		d.Devices = append(d.Devices, device)
+		d.BatchPerGPU = min(d.BatchPerGPU, process.Batch)
+		d.LowerBound = d.LowerBound || process.Busy
 	}
 }
 
-func (r Request) probeWarnings(d *result.Demand, busy string) (warnings []string) {
-	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
-	if d.LowerBound = d.LowerBound || r.AllowBusy && busy != ""; d.LowerBound {
-		warn("%s, which may have slowed the probe, so demand is a lower bound. Run again when it is idle.", cmp.Or(busy, "A GPU held another process's memory"))
-	} else if busy != "" {
-		warn("%s, so only %s probed, and the rest taken to be as fast. Name those that you train on with --gpus.",
-			busy, map[bool]string{true: "1 GPU was", false: fmt.Sprint(len(d.Devices), " GPUs were")}[len(d.Devices) == 1])
+// Resume returns when every GPU trains at full speed.
+func (p *Probe) Resume(ctx context.Context) error {
+	return p.explain(ctx, p.group.Do(ctx, "resume", nil))
+}
+
+// Trial takes one more trial, on all GPUs at once. It is the whole steps nearest to length, and at least two.
+func (p *Probe) Trial(ctx context.Context, length time.Duration) error {
+	trial, err := p.group.Trial(ctx, length)
+	if err != nil {
+		return p.explain(ctx, err)
 	}
-	if r.TotalBatch == 0 && d.BatchPerGPU < DefaultBatch {
-		warn("The probe used %s a GPU, as %d of this size are too many for its memory. Give your own with --batch-size.", human.Count(d.BatchPerGPU, "image"), DefaultBatch)
+	p.trials = append(p.trials, trial)
+	return nil
+}
+
+// Pause returns when the GPUs are idle. Where under half of one's memory is free, PyTorch hands back its cache.
+func (p *Probe) Pause(ctx context.Context) error {
+	return p.explain(ctx, p.group.Do(ctx, "pause", nil))
+}
+
+// Close stops the processes. Demand still works afterwards.
+func (p *Probe) Close() error {
+	p.group.Close()
+	return nil
+}
+
+// Demand gives a fresh value from all trials so far, and its warnings. Before the first trial it has no rates.
+func (p *Probe) Demand() (*result.Demand, []string) {
+	d := p.copyOfFacts()
+	if len(p.trials) > 0 {
+		p.addRates(d)
 	}
-	byRate := func(a, b result.DeviceDemand) int { return cmp.Compare(a.ImagesPerSec, b.ImagesPerSec) }
-	if slow, fast := slices.MinFunc(d.Devices, byRate), slices.MaxFunc(d.Devices, byRate); slow.ImagesPerSec < evenShare*fast.ImagesPerSec {
-		warn("GPU %d takes %s img/s and GPU %d only %s. Demand is their sum, but synchronous training moves at the slowest one's pace: %s img/s in all.",
-			fast.CUDAID, human.Number(fast.ImagesPerSec), slow.CUDAID, human.Number(slow.ImagesPerSec), human.Number(slow.ImagesPerSec*float64(d.GPUs)))
+	return d, p.warnings(d)
+}
+
+func (p *Probe) copyOfFacts() *result.Demand {
+	d := p.facts
+	d.Devices = slices.Clone(d.Devices)
+	return &d
+}
+
+func (p *Probe) addRates(d *result.Demand) {
+	for i := range d.Devices {
+		d.Devices[i].Rate = p.trials.Rate(i)
 	}
-	return warnings
+	d.Rate = rates.Scaled(p.trials.Total(), p.scale())
+	d.Trials = slices.Clone(d.Devices[0].Trials)
+	d.CPUsUsed = p.trials.CPUsUsed() * p.scale()
+	if p.scale() > 1 {
+		d.Basis = "derived"
+	}
+}
+
+// scale takes a figure of the probed GPUs to all that were chosen.
+func (p *Probe) scale() float64 { return float64(p.facts.GPUs) / float64(len(p.facts.Devices)) }
+
+// explain adds what to do about a failure. A refusal says that itself.
+func (p *Probe) explain(ctx context.Context, err error) error {
+	var refusal *pytorch.Refusal
+	if err == nil || ctx.Err() != nil || errors.As(err, &refusal) {
+		return err
+	}
+	return fmt.Errorf("the GPU probe of %s at %dx%d failed in %s (%w); check --python, --network and --image-shape, or state the rate with --gpu-rate",
+		p.facts.Network, p.facts.ImageSize[0], p.facts.ImageSize[1], p.group.Python(), err)
 }

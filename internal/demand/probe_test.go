@@ -35,9 +35,53 @@ func machine(t *testing.T, count int, busy ...int) gpu.Machine {
 	return m
 }
 
+const turns = 2
+
+// meter is a Probe or a Sharing.
+type meter interface {
+	Resume(context.Context) error
+	Trial(context.Context, time.Duration) error
+	Pause(context.Context) error
+}
+
+func turn(ctx context.Context, m meter) error {
+	if err := m.Resume(ctx); err != nil {
+		return err
+	}
+	if err := m.Trial(ctx, 300*time.Millisecond); err != nil {
+		return err
+	}
+	return m.Pause(ctx)
+}
+
+// measure gives a probe, if there is one, its turns.
+func measure(t *testing.T, r Request, height, width int) (*result.Demand, []string, error) {
+	t.Helper()
+	d, probe, warnings, err := r.Start(t.Context(), height, width)
+	if probe == nil {
+		return d, warnings, err
+	}
+	defer probe.Close()
+	for range turns {
+		if err := turn(t.Context(), probe); err != nil {
+			return nil, nil, err
+		}
+	}
+	d, warnings = probe.Demand()
+	return d, warnings, nil
+}
+
+func start(t *testing.T, r Request) (*result.Demand, *Probe) {
+	t.Helper()
+	d, probe, _, err := r.Start(t.Context(), 8, 8)
+	testkit.Check(t, err)
+	t.Cleanup(func() { _ = probe.Close() })
+	return d, probe
+}
+
 func find(t *testing.T, r Request) (d *result.Demand, warnings, requests string) {
 	t.Helper()
-	d, list, err := r.Find(t.Context(), 112, 96)
+	d, list, err := measure(t, r, 112, 96)
 	testkit.Check(t, err)
 	asked, _ := os.ReadFile(r.Python + ".requests")
 	return d, strings.Join(list, "\n"), string(asked)
@@ -56,22 +100,55 @@ func TestAProbesAnswerBecomesTheDemand(t *testing.T) {
 	}
 }
 
-func TestSharingRepeatsTheProbeWithAWorkload(t *testing.T) {
-	const both = `cat >"$0.script"; say '{"ready": {}}'
-while :; do say '{"trial": {"images": 900, "seconds": 1}, "beside": {"images": 500, "seconds": 2}}'; sleep 0.01; done`
-	d, _, _ := find(t, Request{Python: testkit.FakePython(t, `serve '{"batch": 64}' 1000`), Machine: machine(t, 2)})
+func TestAProbeHasItsFactsAtOnceAndItsRateAfterATrial(t *testing.T) {
+	d, probe := start(t, Request{Python: testkit.FakePython(t, "serve "+card+" 1000"), Machine: machine(t, 2)})
+	if d.Source != "probe" || d.GPUs != 2 || d.BatchPerGPU != 256 || d.Precision != "bfloat16" || d.Devices[1].CUDAID != 1 || d.Devices[1].GPU != "A card" {
+		t.Errorf("%+v", d)
+	}
+	testkit.Check(t, turn(t.Context(), probe))
+	first, _ := probe.Demand()
+	testkit.Check(t, turn(t.Context(), probe))
+	testkit.Check(t, probe.Close())
+	second, _ := probe.Demand()
+	if d.ImagesPerSec != 0 || d.Devices[0].Trials != nil || len(first.Devices[1].Trials) != 1 || len(second.Trials) != 2 || second.ImagesPerSec != 2000 {
+		t.Errorf("%+v, then %+v, then %+v", d, first, second)
+	}
+}
+
+func TestSharingAlternatesWithTheProbeInItsProcesses(t *testing.T) {
+	const both = `shared='"trial": {"images": 900, "seconds": 1}, "beside": {"images": 500, "seconds": 2}'; serve '{"batch": 64}' 1000`
+	python := testkit.FakePython(t, both)
+	_, probe := start(t, Request{Python: python, Machine: machine(t, 2)})
 	// The GPU takes half of the images, so its 250 a second would feed 500.
-	workload, r := &gpudecode.Workload{Lanes: 2, ImagesPerSec: 500}, Request{Python: testkit.FakePython(t, both)}
-	s, err := r.Share(t.Context(), d, workload)
+	workload := &gpudecode.Workload{Lanes: 2, ImagesPerSec: 500}
+	_, err := probe.Beside(t.Context(), workload)
+	testkit.WantError(t, err, "no trial")
+
+	testkit.Check(t, turn(t.Context(), probe))
+	sharing, err := probe.Beside(t.Context(), workload)
 	testkit.Check(t, err)
-	if s.Training.ImagesPerSec != 1800 || s.Decoding.ImagesPerSec != 1000 || math.Abs(s.CostShare-0.1) > 1e-9 {
+	for _, m := range []meter{sharing, probe, sharing} {
+		testkit.Check(t, turn(t.Context(), m))
+	}
+	if s := sharing.Result(); s.Training.ImagesPerSec != 1800 || s.Decoding.ImagesPerSec != 1000 || math.Abs(s.CostShare-0.1) > 1e-9 {
 		t.Errorf("%+v", s)
 	}
-	testkit.WantText(t, string(testkit.Read(t, r.Python+".requests")), `"decode":true`, `"total_batch":128`, `"gpu":1`)
-	testkit.WantText(t, string(testkit.Read(t, r.Python+".script")), "WORKLOAD = {", `\"images_per_sec\":500`)
+	if started := strings.Count(string(testkit.Read(t, python+".requests")), "\n"); started != 2 {
+		t.Errorf("%d processes for 2 GPUs", started)
+	}
+	testkit.WantText(t, string(testkit.Read(t, python+".commands")), `"load_decoding"`, `"images_per_sec":500`, `"decode":true`)
+}
 
-	_, err = Request{Python: testkit.FakePython(t, "serve {} 1")}.Share(t.Context(), d, workload)
-	testkit.WantError(t, err, "no decoding")
+func TestSharingNeedsDecodingToBeReported(t *testing.T) {
+	_, probe := start(t, Request{Python: testkit.FakePython(t, "serve {} 1")})
+	testkit.Check(t, turn(t.Context(), probe))
+	sharing, err := probe.Beside(t.Context(), &gpudecode.Workload{ImagesPerSec: 1})
+	testkit.Check(t, err)
+	testkit.WantError(t, turn(t.Context(), sharing), "no decoding")
+	if s := sharing.Result(); s != nil {
+		t.Errorf("%+v", s)
+	}
+	testkit.Check(t, turn(t.Context(), probe))
 }
 
 func TestEveryVisibleGPUGetsAProcessAndARate(t *testing.T) {
@@ -116,13 +193,13 @@ func TestAFailedProbeIsNeverReplacedByTheReference(t *testing.T) {
 	} {
 		// The first GPU's process would run for ever.
 		python := testkit.FakePython(t, `case $request in *'"gpu":0'*) serve {} 1;; esac; `+script)
-		_, _, err := Request{Python: python, Machine: machine(t, 2)}.Find(t.Context(), 224, 224)
+		_, _, err := measure(t, Request{Python: python, Machine: machine(t, 2)}, 224, 224)
 		testkit.WantError(t, err, want)
 		if failure := (*command.Error)(nil); want == "exit status 1" && (!errors.As(err, &failure) || failure.Tail[0] != "RuntimeError: CUDA is upset") {
 			t.Errorf("%#v", failure)
 		}
 	}
-	_, _, err := Request{Python: "/absent/python"}.Find(t.Context(), 224, 224)
+	_, _, err := measure(t, Request{Python: "/absent/python"}, 224, 224)
 	testkit.WantError(t, err, "cannot be run")
 }
 
@@ -130,12 +207,12 @@ func TestAHungProbeIsStopped(t *testing.T) {
 	request := Request{Python: testkit.FakePython(t, "sleep 1000")}
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, _, err := request.Find(ctx, 224, 224); !errors.Is(err, context.DeadlineExceeded) {
+	if _, _, _, err := request.Start(ctx, 224, 224); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("error %v", err)
 	}
-	defer func(limit time.Duration) { probeLimit = limit }(probeLimit)
-	probeLimit = 50 * time.Millisecond
-	_, _, err := request.Find(t.Context(), 224, 224)
+	defer func(limit time.Duration) { startLimit = limit }(startLimit)
+	startLimit = 50 * time.Millisecond
+	_, _, err := measure(t, request, 224, 224)
 	testkit.WantError(t, err, "did not finish")
 }
 
@@ -144,14 +221,14 @@ func TestTheProbeTrainsInPyTorch(t *testing.T) {
 	request := Request{Python: testkit.Python(t), TotalBatch: 4, Precision: "float32", device: "cpu"}
 	for network, processes := range map[string]int{"resnet18": 2, "test_vit": 1} { // torchvision's, and timm's with an input size of its own
 		request.Network, request.Machine = network, machine(t, processes)
-		d, _, err := request.Find(t.Context(), 32, 32)
+		d, _, err := measure(t, request, 32, 32)
 		testkit.Check(t, err)
-		if len(d.Devices) != processes || len(d.Trials) != probeTrials || d.BatchPerGPU != 4/processes || d.CPUsUsed < 0.1 || !strings.HasPrefix(d.Software, "PyTorch ") {
+		if len(d.Devices) != processes || len(d.Trials) != turns || d.BatchPerGPU != 4/processes || d.CPUsUsed < 0.1 || !strings.HasPrefix(d.Software, "PyTorch ") {
 			t.Errorf("%s: %+v", network, d)
 		}
 	}
 	request.Network = "resnet51"
-	_, _, err := request.Find(t.Context(), 32, 32)
+	_, _, err := measure(t, request, 32, 32)
 	testkit.WantError(t, err, "'resnet51' is not an image classifier of torchvision or timm")
 
 	t.Setenv("CUDA_VISIBLE_DEVICES", "")
@@ -174,6 +251,15 @@ def create_model(name, num_classes): return Network(3, num_classes)
 func TestRunningOutOfMemoryInPyTorchNamesABatchThatFits(t *testing.T) {
 	request := Request{Python: testkit.Python(t), Network: "mine", TotalBatch: 256, Machine: machine(t, 2), device: "cpu"}
 	t.Setenv("PYTHONPATH", filepath.Clean(testkit.Files(t, map[string][]byte{"timm.py": []byte(smallMemory)})))
-	_, _, err := request.Find(t.Context(), 8, 8)
+	_, _, err := measure(t, request, 8, 8)
 	testkit.WantError(t, err, "128 images a GPU", "try --batch-size 32")
+}
+
+func TestPyTorchTrainsOnAloneWhereDecodingCannotStart(t *testing.T) {
+	t.Setenv("PYTHONPATH", filepath.Clean(testkit.Files(t, map[string][]byte{"timm.py": []byte(smallMemory)})))
+	_, probe := start(t, Request{Python: testkit.Python(t), Network: "mine", TotalBatch: 4, device: "cpu"})
+	testkit.Check(t, turn(t.Context(), probe))
+	_, err := probe.Beside(t.Context(), &gpudecode.Workload{Rehearsal: gpu.Rehearsal{Libraries: []string{"/absent.so"}}})
+	testkit.WantError(t, err, "finds no libnvjpeg")
+	testkit.Check(t, turn(t.Context(), probe))
 }

@@ -2,10 +2,8 @@ package demand
 
 import (
 	"context"
-	_ "embed"
-	"encoding/json"
 	"errors"
-	"fmt"
+	"time"
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/gpudecode"
@@ -13,48 +11,67 @@ import (
 	"github.com/iobound/iobound/internal/rates"
 )
 
-//go:embed iobound_decoding.py
-var decodingSource string
+// Sharing is a probe whose GPUs also decode a workload. If only the decoding fails, the probe can go on alone.
+type Sharing struct {
+	probe *Probe
+	// gpuShare is the share of the images that the GPU decodes. The workload holds only those.
+	gpuShare           float64
+	training, decoding pytorch.Trials
+}
 
-const sharingTrials = 4
+// Beside loads a workload into the paused probe's processes, in place of any earlier one.
+// The workload's rate must come from the probe's present Demand, so it needs at least one trial.
+func (p *Probe) Beside(ctx context.Context, w *gpudecode.Workload) (*Sharing, error) {
+	if len(p.trials) == 0 {
+		return nil, errors.New("the probe has no trial to compare with")
+	}
+	if err := p.group.Do(ctx, "load_decoding", pytorch.Arguments{"workload": w}); err != nil {
+		return nil, err
+	}
+	d, _ := p.Demand()
+	return &Sharing{probe: p, gpuShare: w.ImagesPerSec * float64(d.GPUs) / d.ImagesPerSec}, nil
+}
 
-// Share repeats the probe that gave d, with each GPU also decoding a workload.
-func (r Request) Share(ctx context.Context, d *result.Demand, workload *gpudecode.Workload) (*result.Sharing, error) {
-	python, err := pytorch.FindPython(r.Python)
+// Resume returns when every GPU trains and decodes at full speed.
+func (s *Sharing) Resume(ctx context.Context) error {
+	return s.stopOn(ctx, s.probe.group.Do(ctx, "resume", pytorch.Arguments{"decode": true}))
+}
+
+// Trial takes one more trial of both, on all GPUs at once.
+func (s *Sharing) Trial(ctx context.Context, length time.Duration) error {
+	trial, err := s.probe.group.Trial(ctx, length)
+	if err == nil && len(trial.Beside) < len(trial.Each) {
+		err = errors.New("the probe reported no decoding")
+	}
 	if err != nil {
-		return nil, err
+		return s.stopOn(ctx, err)
 	}
-	// Its JSON has only strings, numbers and lists, which Python reads as its own.
-	literal, err := json.Marshal(workload)
+	s.training = append(s.training, trial)
+	s.decoding = append(s.decoding, pytorch.Trial{Each: trial.Beside})
+	return nil
+}
+
+// Pause returns when the GPUs are idle.
+func (s *Sharing) Pause(ctx context.Context) error { return s.probe.group.Do(ctx, "pause", nil) }
+
+// stopOn pauses after an error, since decoding may have failed on one GPU and still run on the others.
+func (s *Sharing) stopOn(ctx context.Context, err error) error {
 	if err != nil {
-		return nil, err
+		_ = s.Pause(ctx) // the probe's next call meets the same failure
 	}
-	var ids []int
-	for _, device := range d.Devices {
-		ids = append(ids, device.CUDAID)
+	return err
+}
+
+// Result gives a fresh value from all trials so far, compared with the probe's own. It is nil before the first trial.
+func (s *Sharing) Result() *result.Sharing {
+	if len(s.training) == 0 {
+		return nil
 	}
-	r.TotalBatch = d.BatchPerGPU * d.GPUs // a smaller batch would be another workload
-	job := r.job(python, d, ids)
-	job.Trials, job.Modules = sharingTrials, [][2]string{{"iobound_decoding", fmt.Sprintf("%s\nWORKLOAD = %s\n", decodingSource, literal)}}
-	for _, request := range job.Requests {
-		request["decode"] = true
+	alone, _ := s.probe.Demand()
+	training := rates.Scaled(s.training.Total(), s.probe.scale())
+	return &result.Sharing{
+		Training:  training,
+		Decoding:  rates.Scaled(s.decoding.Total(), s.probe.scale()/s.gpuShare),
+		CostShare: max(0, 1-training.ImagesPerSec/alone.ImagesPerSec),
 	}
-	m, err := pytorch.Measure[probed](ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	s := &result.Sharing{Training: m.Total()}
-	for i, p := range m.Processes {
-		if len(p.Beside) < len(p.Trials) {
-			return nil, errors.New("the probe reported no decoding")
-		}
-		m.Processes[i].Trials = p.Beside[:len(p.Trials)]
-	}
-	s.Decoding = m.Total()
-	factor := float64(d.GPUs) / float64(len(m.Processes))
-	s.Training = rates.Scaled(s.Training, factor)
-	// The workload is only the share of the images that the GPU takes.
-	s.Decoding = rates.Scaled(s.Decoding, factor*d.ImagesPerSec/float64(d.GPUs)/workload.ImagesPerSec)
-	s.CostShare = max(0, 1-s.Training.ImagesPerSec/d.ImagesPerSec)
-	return s, nil
 }

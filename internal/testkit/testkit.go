@@ -45,21 +45,6 @@ func Python(tb testing.TB) string {
 	return python
 }
 
-// FakePython writes a shell script that stands in for the user's Python. It finds its request
-// in $request, which is also added to the file PATH.requests. It can call say JSON to send a
-// message, and serve READY IMAGES to report that many images a second until it is stopped.
-func FakePython(tb testing.TB, script string) string {
-	tb.Helper()
-	const start = `#!/bin/sh
-request=$2; echo "$request" >>"$0.requests"; echo 'a library says hello'
-say() { echo "iobound-probe:$1"; }
-serve() { say "{\"ready\": $1}"; while :; do say "{\"trial\": {\"images\": $2, \"seconds\": 1}}"; sleep 0.01; done; }
-`
-	path := filepath.Join(tb.TempDir(), "python")
-	Check(tb, os.WriteFile(path, []byte(start+script), 0o755))
-	return path
-}
-
 // Check ends the test on an error.
 func Check(tb testing.TB, err error) {
 	tb.Helper()

@@ -12,12 +12,10 @@ import threading
 import time
 from typing import Any, Callable
 
-from iobound_protocol import RefusalError
+from iobound.protocol import RefusalError
 
 IMAGE_WORDS = 8  # nvjpegImage_t is four pointers and four pitches
 Pointer = ctypes.c_void_p
-# iobound fills this in, in a line that it adds at the end.
-WORKLOAD: dict[str, Any] = {}
 
 
 def call(function: Any, *arguments: Any) -> None:
@@ -42,29 +40,38 @@ def open_nvjpeg(workload: dict[str, Any]) -> tuple[Any, Pointer]:
 def make_lanes(torch: Any, workload: dict[str, Any]) -> list[Callable[[], None]]:
     """Each lane is a function that decodes and resizes one chunk, and waits for it."""
     nvjpeg, handle = open_nvjpeg(workload)
-    cuda, module, kernel = ctypes.CDLL("libcuda.so.1"), Pointer(), Pointer()
+    cuda = ctypes.CDLL("libcuda.so.1")
+    module, kernel = Pointer(), Pointer()
     call(cuda.cuModuleLoadData, ctypes.byref(module), workload["ptx"].encode())
     call(cuda.cuModuleGetFunction, ctypes.byref(kernel), module, b"resize")
-    count, device, files = workload["images"], torch.cuda.current_device(), [base64.b64decode(text) for text in workload["files"]]
+    count = workload["images"]
+    device = torch.cuda.current_device()
+    files = [base64.b64decode(text) for text in workload["files"]]
     chunk = [files[i % len(files)] for i in range(count)]
-    data, lengths = (ctypes.c_char_p * count)(*chunk), (ctypes.c_size_t * count)(*map(len, chunk))
+    data = (ctypes.c_char_p * count)(*chunk)
+    lengths = (ctypes.c_size_t * count)(*map(len, chunk))
 
     def make_lane() -> Callable[[], None]:
         memory = [torch.empty(workload[key], dtype=torch.uint8, device="cuda") for key in ("pixel_bytes", "tensor_bytes")]
-        table, outputs = bytearray(base64.b64decode(workload["table"])), (ctypes.c_uint64 * (IMAGE_WORDS * count))()
+        table = bytearray(base64.b64decode(workload["table"]))
+        outputs = (ctypes.c_uint64 * (IMAGE_WORDS * count))()
         for i in range(count):
             row = i * len(table) // count
             pixels, tensor, pitch = struct.unpack_from("QQi", table, row)
             struct.pack_into("QQ", table, row, memory[0].data_ptr() + pixels, memory[1].data_ptr() + tensor)
-            outputs[IMAGE_WORDS * i], outputs[IMAGE_WORDS * i + IMAGE_WORDS // 2] = memory[0].data_ptr() + pixels, pitch
+            outputs[IMAGE_WORDS * i] = memory[0].data_ptr() + pixels
+            outputs[IMAGE_WORDS * i + IMAGE_WORDS // 2] = pitch
         memory.append(torch.tensor(list(table), dtype=torch.uint8, device="cuda"))
-        state, stream, done = Pointer(), torch.cuda.Stream(), torch.cuda.Event(blocking=True)
+        state = Pointer()
+        stream = torch.cuda.Stream()
+        done = torch.cuda.Event(blocking=True)
         call(nvjpeg.nvjpegJpegStateCreate, handle, ctypes.byref(state))
         pixel_format = ctypes.create_string_buffer(base64.b64decode(workload["format"]))
 
         def run() -> None:
             torch.cuda.set_device(device)
-            on_stream, rows = Pointer(stream.cuda_stream), Pointer(memory[-1].data_ptr())
+            on_stream = Pointer(stream.cuda_stream)
+            rows = Pointer(memory[-1].data_ptr())
             call(nvjpeg.nvjpegDecodeBatchedInitialize, handle, state, count, 1, workload["output"])
             call(nvjpeg.nvjpegDecodeBatched, handle, state, data, lengths, outputs, on_stream)
             arguments = (Pointer * 2)(ctypes.addressof(rows), ctypes.addressof(pixel_format))
@@ -80,37 +87,59 @@ def make_lanes(torch: Any, workload: dict[str, Any]) -> list[Callable[[], None]]
 
 
 class Decoding:
-    """Runs lanes at a rate, since training would have no more decoded than it uses."""
+    """Runs lanes at a rate, since training would have no more decoded than it uses. It starts paused."""
 
     def __init__(self, lanes: list[Callable[[], None]], images: int, images_per_sec: float) -> None:
-        self.images, self.period = images, images / images_per_sec
-        self.lock = threading.Lock()
+        self.lanes = lanes
+        self.images = images
+        self.period = images / images_per_sec
+        self.threads: list[threading.Thread] = []
+        self.paused = threading.Event()
         self.error: Exception | None = None
-        for lane in lanes:
-            lane()  # the first chunk allocates
-        self.due = self.since = self.latest = time.perf_counter()
+        # The lock guards when the next chunk is due, and how many were finished from since to latest.
+        self.lock = threading.Lock()
+        self.due = self.since = self.latest = 0.0
         self.chunks = 0
         for lane in lanes:
-            threading.Thread(target=self.repeat, args=(lane,), daemon=True).start()
+            lane()  # the first chunk allocates
+
+    def resume(self) -> None:
+        """Chunks that fell due in the pause are not made up for."""
+        self.due = self.since = self.latest = time.perf_counter()
+        self.chunks = 0
+        self.paused.clear()
+        self.threads = [threading.Thread(target=self.repeat, args=(lane,), daemon=True) for lane in self.lanes]
+        for thread in self.threads:
+            thread.start()
+
+    def pause(self) -> None:
+        self.paused.set()
+        for thread in self.threads:
+            thread.join()
 
     def repeat(self, lane: Callable[[], None]) -> None:
         try:
-            while True:
-                with self.lock:
-                    self.due += self.period
-                    wait = self.due - time.perf_counter()
-                time.sleep(max(0, wait))
+            while not self.paused.wait(self.claim_chunk()):
                 lane()
                 with self.lock:
-                    self.chunks, self.latest = self.chunks + 1, time.perf_counter()
+                    self.chunks += 1
+                    self.latest = time.perf_counter()
         except Exception as error:  # the probe's own thread reports it
             self.error = error
 
-    def trial(self) -> dict[str, float] | None:
-        """Gives the whole chunks since the last call, if there are any."""
-        if self.error:
-            raise self.error
+    def claim_chunk(self) -> float:
+        """Takes the next chunk, and returns the seconds until it is due."""
         with self.lock:
-            trial = {"images": self.chunks * self.images, "seconds": self.latest - self.since}
-            self.chunks, self.since = 0, self.latest
-        return trial if trial["images"] else None
+            due = self.due
+            self.due += self.period
+        return max(0, due - time.perf_counter())
+
+    def begin_trial(self) -> None:
+        with self.lock:
+            self.chunks = 0
+            self.since = self.latest
+
+    def trial(self) -> dict[str, float]:
+        """Gives the whole chunks since begin_trial."""
+        with self.lock:
+            return {"images": self.chunks * self.images, "seconds": self.latest - self.since}

@@ -1,0 +1,163 @@
+"""Times PyTorch's DataLoader, with Pillow and torchvision's transforms."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import random
+import resource
+import tempfile
+import time
+from collections.abc import Iterator
+from typing import Any, Callable, ClassVar
+
+from iobound import samples
+from iobound.gate import POLL_SECONDS, Gate
+from iobound.progress import Progress
+from iobound.protocol import Message, import_torch, in_background
+from iobound.recipes import import_transforms, make_transform
+
+# The most that resume and pause wait for workers, which may be stuck in a read.
+PATIENCE_SECONDS = 1.0
+
+
+class Batch:
+    """A list of tensors whose pinning stops at the gate too. Otherwise a pause would give it free time."""
+
+    # A batch is pickled on its way from a worker, so it cannot carry the gate and the pinning thread's number.
+    gate: ClassVar[Gate]
+    user: ClassVar[int]
+
+    def __init__(self, tensors: list[Any]) -> None:
+        self.tensors = tensors
+
+    def pin_memory(self) -> Batch:
+        self.gate.enter(self.user)
+        self.tensors = [tensor.pin_memory() for tensor in self.tensors]
+        self.gate.leave(self.user)
+        return self
+
+
+def open_source(request: dict[str, Any], worker: int) -> Callable[[], Any]:
+    """Gives the function that opens a worker's next image."""
+    manifest, settings = request["manifest"], request["settings"]
+    mode = "RGB" if settings["shape"][0] == 3 else "L"
+    if manifest["socket"]:
+        return samples.ServedSamples(samples.connect(manifest["socket"]), mode).open_next
+    paths = samples.listed_paths(manifest["file_list"], request["first_worker"] + worker, request["all_workers"], request["batch"])
+    return samples.ImageFiles(paths, mode, settings.get("cache") == "cold").open_next
+
+
+def make_loader(torch: Any, request: dict[str, Any], gate: Gate, progress: Progress) -> Any:
+    transform = make_transform(torch, request["settings"])
+    # Images of different sizes cannot be stacked, so they stay a list, as in detection.
+    stack = not request["settings"].get("shape_varies") or request["manifest"]["in_memory"]
+
+    class Images(torch.utils.data.IterableDataset):  # type: ignore[misc]
+        def __iter__(self) -> Iterator[tuple[Any, int]]:
+            gate.after_fork()
+            worker = torch.utils.data.get_worker_info().id
+            copies = progress.batch - progress.first_batch_images(worker)
+            for image in samples.good_images(open_source(request, worker), lambda: gate.enter(worker)):
+                tensor = transform(image)
+                progress.images_made[worker] += 1
+                yield tensor, 0
+                while copies:
+                    copies -= 1
+                    yield tensor.clone(), 0
+
+    def collate(pairs: list[tuple[Any, int]]) -> Batch:
+        tensors = [tensor for tensor, _ in pairs]
+        if stack and all(tensor.shape == tensors[0].shape for tensor in tensors):
+            tensors = torch.utils.data.dataloader.default_collate(pairs)
+        worker = torch.utils.data.get_worker_info().id
+        progress.batches_made[worker] += 1
+        gate.leave(worker)
+        return Batch(tensors)
+
+    pin = request["pin_for_gpu"] is not None and torch.cuda.is_available()
+    if pin:
+        torch.cuda.set_device(request["pin_for_gpu"])
+    return torch.utils.data.DataLoader(
+        Images(),
+        batch_size=request["batch"],
+        num_workers=request["workers"],
+        pin_memory=pin,
+        collate_fn=collate,
+        multiprocessing_context="fork",
+    )
+
+
+def wait_until(condition: Callable[[], bool], patience: float = math.inf) -> None:
+    deadline = time.perf_counter() + patience
+    while not condition() and time.perf_counter() < deadline:
+        time.sleep(POLL_SECONDS)
+
+
+class Session:
+    """Takes batches as fast as they come between resume and pause."""
+
+    gate: Gate
+    progress: Progress
+
+    def __init__(self) -> None:
+        """Does the slow imports, for which iobound launches it early."""
+        self.torch = import_torch()
+        import_transforms()
+
+    def start(self, **request: Any) -> Message:
+        import PIL
+
+        # Every tensor on its way from a worker holds a file descriptor.
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+        # Stopped workers leave their sockets behind, so these go where iobound removes them.
+        tempfile.tempdir = request["socket_folder"]
+        self.progress = Progress(request["workers"], request["batch"])
+        self.gate = Gate(request["workers"] + 1)
+        Batch.gate = self.gate
+        Batch.user = request["workers"]
+        loader = make_loader(self.torch, request, self.gate, self.progress)
+        batches = iter(loader)
+        in_background(lambda: self.consume(batches))
+        self.gate.open()
+        wait_until(self.progress.is_warm)
+        software = f"PyTorch {self.torch.__version__}, Pillow {PIL.__version__}"
+        return {**self.pause(), "ready": {"software": software, "pinned": loader.pin_memory}}
+
+    def consume(self, batches: Iterator[Batch]) -> None:
+        while True:
+            self.gate.wait()
+            next(batches)
+            self.progress.count_taken()
+
+    def resume(self) -> Message:
+        """All workers begin an image at this moment, so a trial that began with them would count half an image too few of each.
+
+        It replies at a random point of their second image.
+        """
+        start = time.perf_counter()
+        wanted = self.images_read() + self.progress.workers
+        self.gate.open()
+        wait_until(lambda: self.images_read() >= wanted, PATIENCE_SECONDS)
+        time.sleep(random.random() * (time.perf_counter() - start))
+        return {"images_read": self.images_read()}
+
+    def trial(self, seconds: float) -> Message:
+        start = time.perf_counter()
+        before = self.progress.snapshot()
+        time.sleep(seconds)
+        while (images := self.progress.images_between(before, self.progress.snapshot())) == 0:
+            time.sleep(POLL_SECONDS)
+        return {"trial": {"images": images, "seconds": time.perf_counter() - start}, "images_read": self.images_read()}
+
+    def pause(self) -> Message:
+        self.gate.close(PATIENCE_SECONDS)
+        return {"images_read": self.images_read()}
+
+    def work(self) -> bool:
+        """Other threads and processes do it all."""
+        return False
+
+    def images_read(self) -> int:
+        return sum(self.progress.images_made)
