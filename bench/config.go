@@ -1,7 +1,3 @@
-// Package bench measures how fast a machine can read, decode and batch a data set.
-//
-// Readers and decode workers are separate pools with a bounded queue between them: slow
-// storage gets many reads at once, while decoding keeps to the CPUs.
 package bench
 
 import (
@@ -10,25 +6,16 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"slices"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/dataset"
 	"github.com/iobound/iobound/decode"
-	"github.com/iobound/iobound/internal/gpudecode"
 	"github.com/iobound/iobound/loader"
 )
 
-const (
-	defaultBatchSize = 128
-	defaultTrials    = 6
-	defaultDuration  = 2 * time.Second
-	maxGoroutines    = 4096
-	maxBatchSize     = 1 << 20
-)
-
-// Config says what to measure. Its zero value measures the pipeline alone, with the defaults.
+// Config says what Run is to measure. Its zero value measures the pipeline alone, with the defaults.
 type Config struct {
 	// Decode is the work on each image. Without a recipe, the data set's convention is used, or else train.
 	// Its Engine may also be "nvjpeg" or "hybrid", which decode on GPUs and leave the batches there.
@@ -84,74 +71,69 @@ type Config struct {
 	Dump io.Writer
 	// Progress is called after every timed batch. It should return quickly.
 	Progress func(Progress)
-
-	// gpuEngine takes a GPU engine's name from Decode, which is then for the CPUs' part.
-	gpuEngine string
 }
 
-// Progress reports one timed batch.
-type Progress struct {
-	// Stage names what is being measured, and Done is the share of it that is over.
-	Stage string
-	Done  float64
-	// Images were delivered in the time Elapsed since the batch before.
-	Images  int
-	Elapsed time.Duration
+// Run is Measure for a data set that is open already, with functions of the caller's in place of the GPUs, a loader and a guard.
+// On engine go it lowers GOMAXPROCS for as long as it measures fewer workers than that.
+// If the context ends, it returns the trials that it finished, if any, with the error.
+func Run(ctx context.Context, data *loader.Dataset, config Config) (*result.Result, error) {
+	r := newRun(config.settings(), nil)
+	defer r.close()
+	r.source = source{data: data, generated: config.Generated, openTime: config.OpenTime, reopen: config.Reopen}
+	r.unseenLoader = config.AlwaysExperiment
+	r.harness.GPU.IDs = config.GPUs
+	r.harness.Decode = config.Decode
+	if config.Decode.Recipe == (decode.Recipe{}) {
+		recipe, err := dataset.Recipe("", data.Info())
+		if err != nil {
+			return nil, err
+		}
+		r.harness.Decode.Recipe = recipe
+	}
+	if config.Demand != nil {
+		r.demand = &configDemand{Config: config, out: r.out}
+	}
+	if config.Loader != nil {
+		r.loader = &configLoader{Config: config, out: r.out}
+	}
+	if config.Extend != nil {
+		r.extend = config.extend
+	}
+	return r.finish(ctx, do(ctx, r.prepareWorkload, r.takeTrials, r.judge))
 }
 
-// complete fills in the defaults that need no reading, and checks the rest.
-func (c Config) complete(data loader.Info, cpus int) (Config, error) {
-	var err error
-	if c.Decode.Recipe == (decode.Recipe{}) {
-		if c.Decode.Recipe, err = dataset.Recipe("", data); err != nil {
-			return c, err
+func (c Config) settings() Settings {
+	s := Settings{
+		BatchSize: c.BatchSize, Workers: c.Workers, Readers: c.Readers, Order: c.Order, Cache: c.Cache, Seed: c.Seed,
+		Duration: cmp.Or(c.Duration, fixedDuration), Trials: cmp.Or(c.Trials, fixedTrials), TestIO: c.Demand == nil,
+		Scratch: c.Scratch, NoThumbnails: c.NoThumbnails, Loader: Loader{Workers: c.LoaderWorkers}, Python: c.Python, Dump: c.Dump,
+	}
+	if c.Progress != nil {
+		s.Progress = func(p Progress) {
+			if !p.Waiting {
+				c.Progress(p)
+			}
 		}
 	}
-	if gpudecode.IsEngine(c.Decode.Engine) {
-		c.gpuEngine, c.Decode.Engine = c.Decode.Engine, ""
-	}
-	if c.Decode, err = c.Decode.Complete(); err != nil {
-		return c, err
-	}
-	if c.Workers = slices.Compact(slices.Sorted(slices.Values(c.Workers))); len(c.Workers) == 0 {
-		c.Workers = []int{cpus}
-	}
-	c.Order, c.Duration, c.Trials = cmp.Or(c.Order, data.Order), cmp.Or(c.Duration, defaultDuration), cmp.Or(c.Trials, defaultTrials)
-	if c.LoaderWorkers = cmp.Or(c.LoaderWorkers, slices.Max(c.Workers)); c.Demand != nil {
-		c.Cache = cmp.Or(c.Cache, "both")
-	}
-	switch {
-	case !slices.Contains([]string{"", "warm", "cold", "both"}, c.Cache):
-		return c, fmt.Errorf("unknown cache state %q: use warm, cold or both", c.Cache)
-	case c.Order != "shuffle" && c.Order != "sequential" && c.Order != "chunk":
-		return c, fmt.Errorf("unknown order %q: use shuffle, sequential or chunk", c.Order)
-	case c.Workers[0] < 1 || slices.Max(c.Workers) > maxGoroutines:
-		return c, fmt.Errorf("the number of workers must be 1 to %d, not %v", maxGoroutines, c.Workers)
-	case c.LoaderWorkers < 1 || c.LoaderWorkers > maxGoroutines:
-		return c, fmt.Errorf("a loader's workers must be 1 to %d, not %d", maxGoroutines, c.LoaderWorkers)
-	case c.Readers < 0 || c.Readers > maxGoroutines:
-		return c, fmt.Errorf("the number of readers must be 1 to %d, not %d", maxGoroutines, c.Readers)
-	case c.BatchSize < 0 || c.BatchSize > maxBatchSize:
-		return c, fmt.Errorf("the batch size must be 1 to %d, not %d", maxBatchSize, c.BatchSize)
-	case c.Duration < 0 || c.Trials < 0:
-		return c, fmt.Errorf("the trials must be above 0 in number and length, not %d of %v", c.Trials, c.Duration)
-	}
-	return c, nil
+	return s
 }
 
-func (c Config) settings(shape [3]int) result.Settings {
-	recipe := c.Decode.Recipe
-	s := result.Settings{
-		Recipe: recipe.Name, Shape: shape, ShapeVaries: recipe.Width == 0,
-		Flip: recipe.Flip, RandomCrop: recipe.RandomCrop || recipe.Name == "train",
-		Area: recipe.Area, Aspect: recipe.Aspect, Side: recipe.Side,
-		Pixels: c.Decode.Pixels, BatchSize: c.BatchSize, Order: c.Order, Seed: c.Seed, TrialSeconds: c.Duration.Seconds(),
+// extend lets the caller add trials to a finished measurement.
+func (c Config) extend(ctx context.Context, m *measurement) error {
+	parts := map[string]*trial.Part{"pipeline": m.machine.Pipeline(), "storage": m.machine.Storage()}
+	if c.Reopen != nil {
+		parts["first_batch"] = m.machine.FirstBatch(c.Reopen)
 	}
-	if recipe.LongSide > 0 {
-		s.Scale = [2]int{recipe.ShortSide, recipe.LongSide}
-	}
-	if c.Decode.Pixels == "float32" {
-		s.Mean, s.Std = recipe.Mean[:recipe.Channels], recipe.Std[:recipe.Channels]
-	}
-	return s
+	return c.Extend(ctx, m.out, func(name string, trials int) error {
+		part := parts[name]
+		if trials < 1 {
+			return nil
+		}
+		if part == nil {
+			return fmt.Errorf("the run has no part %q to add trials to", name)
+		}
+		part.Patient, part.TooSlow = true, false
+		part.Planned = len(part.Trials) + trials
+		return m.inOneCacheState(func(ctx context.Context) error { return m.harness.Loop.Finish(ctx, part) })(ctx)
+	})
 }

@@ -9,30 +9,32 @@ import (
 	"testing"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/benchtest"
+	"github.com/iobound/iobound/bench/internal/pipeline"
+
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/decode"
 	"github.com/iobound/iobound/internal/gpu"
 	"github.com/iobound/iobound/internal/gpu/gputest"
-	"github.com/iobound/iobound/internal/gpudecode"
 	"github.com/iobound/iobound/internal/testkit"
 )
 
 func onEngine(t *testing.T, engine string, cards *gputest.Cards) Config {
 	t.Helper()
-	cards.Install(t, &gpudecode.OpenCard)
+	cards.Install(t)
 	config := quick(t)
 	config.Decode.Engine = engine
 	return config
 }
 
 func TestAGPUEngineCountsEachRouteAndFreesItsMemory(t *testing.T) {
-	files := levels(8)
+	files := testkit.Levels(8)
 	files["grey.png"], files["cut.jpg"] = testkit.Read(t, "../decode/testdata/formats/grey.png"), files["001.jpg"][:200]
 	for _, engine := range []string{"nvjpeg", "hybrid"} {
 		cards := &gputest.Cards{}
 		config := onEngine(t, engine, cards)
 		config.GPUs, config.Duration = []int{1, 3}, 100*time.Millisecond
-		r := mustRun(t, open(t, testkit.Files(t, files)), config)
+		r := mustRun(t, benchtest.Open(t, testkit.Files(t, files)), config)
 		p, d := r.Pipeline, r.Pipeline.Decoded
 		if share := float64(d.Fallback) / float64(d.GPU+d.CPU+d.Fallback); share < 0.05 || share > 0.25 || d.GPU == 0 || d.CPU > 0 && engine == "nvjpeg" {
 			t.Errorf("%s: %+v, where a ninth should fall back", engine, d)
@@ -44,7 +46,7 @@ func TestAGPUEngineCountsEachRouteAndFreesItsMemory(t *testing.T) {
 }
 
 func TestAGPUEngineDumpsTheBatchThatTheCPUsWould(t *testing.T) {
-	data := open(t, testkit.Files(t, levels(20)))
+	data := benchtest.Open(t, testkit.Files(t, testkit.Levels(20)))
 	var dumps [2]bytes.Buffer
 	for i, engine := range []string{"", "nvjpeg"} {
 		config := onEngine(t, engine, &gputest.Cards{})
@@ -57,14 +59,14 @@ func TestAGPUEngineDumpsTheBatchThatTheCPUsWould(t *testing.T) {
 }
 
 func TestAGPUsFailureEndsTheRunInItsOwnWords(t *testing.T) {
-	data := open(t, testkit.Files(t, levels(4)))
+	data := benchtest.Open(t, testkit.Files(t, testkit.Levels(4)))
 	_, err := Run(t.Context(), data, onEngine(t, "hybrid", &gputest.Cards{Before: func(int, []gpu.Image) error { return errors.New("an Xid") }}))
 	testkit.WantError(t, err, "decoding on the GPU failed (GPU 0)", "an Xid")
 	_, err = Run(t.Context(), data, onEngine(t, "nvjpeg", &gputest.Cards{MemoryBytes: 200}))
 	testkit.WantError(t, err, "GPU 0", "out of memory")
 
-	defer func(before time.Duration) { stallLimit = before }(stallLimit)
-	stallLimit = 100 * time.Millisecond
+	defer func(before time.Duration) { pipeline.StallLimit = before }(pipeline.StallLimit)
+	pipeline.StallLimit = 100 * time.Millisecond
 	stuck := make(chan struct{})
 	defer close(stuck)
 	_, err = Run(t.Context(), data, onEngine(t, "nvjpeg", &gputest.Cards{Before: func(int, []gpu.Image) error { <-stuck; return nil }}))
@@ -75,15 +77,15 @@ func TestAnInterruptedGPUEngineFreesItsMemory(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	config := onEngine(t, "hybrid", &gputest.Cards{}) // which waits for that
 	config.Duration, config.Progress = time.Minute, func(Progress) { interrupt() }
-	if _, err := Run(ctx, open(t, testkit.Files(t, levels(4))), config); !errors.Is(err, context.Canceled) {
+	if _, err := Run(ctx, benchtest.Open(t, testkit.Files(t, testkit.Levels(4))), config); !errors.Is(err, context.Canceled) {
 		t.Errorf("error %v", err)
 	}
 }
 
 func TestGPUDecodingIsTriedAsAFix(t *testing.T) {
 	cards := &gputest.Cards{}
-	config, data := onEngine(t, "", cards), open(t, testkit.Files(t, levels(9)))
-	config.GPUs, config.Trials, config.Duration, config.Cache, config.Generated = []int{0}, 1, shortTrialShare*minGPUTrial, "warm", true
+	config, data := onEngine(t, "", cards), benchtest.Open(t, testkit.Files(t, testkit.Levels(9)))
+	config.GPUs, config.Trials, config.Duration, config.Cache, config.Generated = []int{0}, 1, 200*time.Millisecond, "warm", true
 	config.AlwaysExperiment, config.Workers = true, []int{1, 2}
 	config.Demand = func(context.Context, int, int) (*result.Demand, []string, error) {
 		return &result.Demand{Rate: result.Rate{ImagesPerSec: 1}, Source: "probe"}, nil, nil
@@ -100,7 +102,7 @@ func TestGPUDecodingIsTriedAsAFix(t *testing.T) {
 		t.Errorf("%+v, sharing %v", e, r.Sharing)
 	}
 
-	gpudecode.OpenCard = func(context.Context, int, string) (gpu.Card, error) { return nil, errors.New("no libnvjpeg") }
+	gpu.OpenCard = func(context.Context, int, string) (gpu.Card, error) { return nil, errors.New("no libnvjpeg") }
 	if r = mustRun(t, data, config); r.Experiments[0].Engine != "" || r.Sharing != nil {
 		t.Errorf("%+v", r.Experiments)
 	}

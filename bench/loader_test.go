@@ -5,6 +5,8 @@ import (
 	"iter"
 	"testing"
 
+	"github.com/iobound/iobound/bench/internal/benchtest"
+
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/testkit"
 )
@@ -28,7 +30,7 @@ func TestALoaderGetsTheRunsSettingsAndOrder(t *testing.T) {
 		}
 		return &result.Loader{Rate: result.Rate{ImagesPerSec: 0.001}, Source: "command", ImagesRead: taken}, nil
 	}
-	r := mustRun(t, open(t, testkit.Files(t, levels(images))), config)
+	r := mustRun(t, benchtest.Open(t, testkit.Files(t, testkit.Levels(images))), config)
 	if len(met) != images || r.Verdict.PredictedImagesPerSec != 0.001 || r.Storage.Warm == nil {
 		t.Errorf("units %v, verdict %+v", met, r.Verdict)
 	}

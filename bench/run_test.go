@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/benchtest"
+
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/decode"
 	"github.com/iobound/iobound/internal/host"
@@ -18,30 +20,10 @@ import (
 	"github.com/iobound/iobound/loader"
 )
 
-// levels makes images whose pixels equal their number.
-func levels(count int) map[string][]byte {
-	files := map[string][]byte{}
-	for i := range count {
-		files[fmt.Sprintf("%03d.jpg", i)] = testkit.JPEG(16, 8, byte(i))
-	}
-	return files
-}
-
-func open(t *testing.T, path string) *loader.Dataset {
-	t.Helper()
-	data, err := loader.Open(t.Context(), []string{path}, loader.Options{})
-	testkit.Check(t, err)
-	t.Cleanup(func() { testkit.Check(t, data.Close()) })
-	return data
-}
-
 // quick is a short run to tensors of 4x4 bytes.
 func quick(t *testing.T) Config {
 	t.Helper()
-	recipe, err := decode.NewRecipe("train")
-	testkit.Check(t, err)
-	recipe.Width, recipe.Height, recipe.Channels = 4, 4, 1
-	return Config{Decode: decode.Options{Recipe: recipe, Pixels: "uint8"}, BatchSize: 8, Trials: 3, Duration: 20 * time.Millisecond}
+	return Config{Decode: benchtest.Tiny(t), BatchSize: 8, Trials: 3, Duration: 20 * time.Millisecond}
 }
 
 func stated(rate float64) func(context.Context, int, int) (*result.Demand, []string, error) {
@@ -69,7 +51,7 @@ func TestTrialsAreWholeBatchesThatWereDelivered(t *testing.T) {
 	var images int
 	var elapsed time.Duration
 	config.Progress = func(p Progress) { images, elapsed = images+p.Images, elapsed+p.Elapsed }
-	r := mustRun(t, open(t, testkit.Files(t, levels(1))), config)
+	r := mustRun(t, benchtest.Open(t, testkit.Files(t, testkit.Levels(1))), config)
 	counted := 0
 	for _, trial := range r.Pipeline.Trials {
 		if counted += trial.Images; trial.Images%8 != 0 || trial.Seconds < 0.02 {
@@ -87,7 +69,7 @@ func TestTrialsAreWholeBatchesThatWereDelivered(t *testing.T) {
 func TestAFullRunJudgesTheWholeMachine(t *testing.T) {
 	config := quick(t)
 	config.Workers, config.Demand, config.Trials = []int{1}, stated(1e9), 6
-	r := mustRun(t, open(t, testkit.Files(t, levels(10))), config)
+	r := mustRun(t, benchtest.Open(t, testkit.Files(t, testkit.Levels(10))), config)
 	last := r.Pipeline.Sweep[len(r.Pipeline.Sweep)-1]
 	if r.Pipeline.Workers != 1 || last.Workers != host.CPUs() || len(last.Trials) != 6 || r.Verdict.Workers != host.CPUs() || r.Storage.Warm == nil {
 		t.Errorf("workers %v, %+v, %+v", workersOf(r), r.Verdict, r.Storage)
@@ -95,41 +77,12 @@ func TestAFullRunJudgesTheWholeMachine(t *testing.T) {
 	testkit.WantText(t, strings.Join(r.Warnings, "\n"), "page cache")
 }
 
-func TestSweeps(t *testing.T) {
-	for _, c := range []struct {
-		cpus          int
-		asked         []int
-		withDemand    bool
-		all, deciding []int
-	}{
-		{16, []int{16}, true, []int{16, 8, 4, 2, 1}, []int{16}},
-		{96, []int{96}, true, []int{96, 64, 32, 16, 8, 4}, []int{96}},
-		{6, []int{3}, true, []int{6, 4, 3, 2, 1}, []int{6, 3}},
-		{8, []int{3, 12}, true, []int{12, 3}, []int{12}},
-		{8, []int{1, 2}, false, []int{2, 1}, []int{2}},
-	} {
-		r := newTestRunner(t, levels(1), quick(t))
-		if r.cpus, r.config.Workers, r.config.Duration = c.cpus, c.asked, time.Second; c.withDemand {
-			r.config.Demand = stated(1)
-		}
-		var all, deciding []int
-		for _, s := range r.pipelineStages() {
-			if all = append(all, s.layout.workers); s.duration == time.Second {
-				deciding = append(deciding, s.layout.workers)
-			}
-		}
-		if !slices.Equal(all, c.all) || !slices.Equal(deciding, c.deciding) {
-			t.Errorf("%+v: measures %v, in full %v", c, all, deciding)
-		}
-	}
-}
-
 func TestFailuresAreCountedOnceAndNamed(t *testing.T) {
-	files := levels(6)
+	files := testkit.Levels(6)
 	files["cut.jpg"], files["text.jpg"] = files["001.jpg"][:100], []byte("<html>")
 	config := quick(t)
 	config.Demand = stated(1)
-	p := mustRun(t, open(t, testkit.Files(t, files)), config).Pipeline
+	p := mustRun(t, benchtest.Open(t, testkit.Files(t, files)), config).Pipeline
 	if p.Failed != 2 || p.FailedShare < 0.2 || p.FailedShare > 0.3 {
 		t.Errorf("%d failed, a share of %v", p.Failed, p.FailedShare)
 	}
@@ -141,12 +94,12 @@ func TestNothingDecodingIsAnErrorBeforeTheGPUIsUsed(t *testing.T) {
 	config.Demand = func(context.Context, int, int) (*result.Demand, []string, error) {
 		return nil, nil, errors.New("demand was asked for")
 	}
-	_, err := Run(t.Context(), open(t, testkit.Files(t, map[string][]byte{"a.jpg": nil})), config)
+	_, err := Run(t.Context(), benchtest.Open(t, testkit.Files(t, map[string][]byte{"a.jpg": nil})), config)
 	testkit.WantError(t, err, "no image could be loaded", "a.jpg: empty")
 }
 
 func TestBadSettingsAreRefused(t *testing.T) {
-	data := open(t, testkit.Files(t, levels(1)))
+	data := benchtest.Open(t, testkit.Files(t, testkit.Levels(1)))
 	for want, config := range map[string]Config{
 		"unknown order": {Order: "random"}, "workers": {Workers: []int{0}}, "readers": {Readers: -1},
 		"batch size": {BatchSize: -1}, "trials": {Trials: -1}, "of memory is free": {BatchSize: 1 << 20, Workers: []int{4096}},
@@ -157,7 +110,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 }
 
 func TestCancellingEndsARunAndLeavesNothingBehind(t *testing.T) {
-	data, config := open(t, testkit.Files(t, levels(4))), quick(t)
+	data, config := benchtest.Open(t, testkit.Files(t, testkit.Levels(4))), quick(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	procs, goroutines, during := runtime.GOMAXPROCS(0), runtime.NumGoroutine(), 0
@@ -182,12 +135,31 @@ func TestTheDumpIsInOrderWithoutFailuresAndPadded(t *testing.T) {
 	config.Decode.Recipe = decode.Recipe{Name: "none", Channels: 1, Std: [3]float32{1}}
 	var dump bytes.Buffer
 	config.Order, config.BatchSize, config.Dump = "sequential", 3, &dump
-	r := mustRun(t, open(t, testkit.Files(t, files)), config)
+	r := mustRun(t, benchtest.Open(t, testkit.Files(t, files)), config)
 	header := "\x93NUMPY\x01\x00\x76\x00{'descr': '|u1', 'fortran_order': False, 'shape': (3, 2, 2, 1), }"
 	if want := fmt.Sprintf("%-127s\n", header) + "\x07\x07\x00\x00" + "\x09\x00\x09\x00" + "\x07\x07\x00\x00"; dump.String() != want {
 		t.Errorf("%q, want %q", &dump, want)
 	}
 	if len(r.Dumped) != 3 || !strings.HasSuffix(r.Dumped[1], "c.jpg") || !r.Settings.ShapeVaries {
 		t.Errorf("dumped %v, %+v", r.Dumped, r.Settings)
+	}
+}
+
+func TestAStoppedRunReturnsItsTrialsAndNoVerdict(t *testing.T) {
+	data := benchtest.Open(t, testkit.Files(t, testkit.Levels(9)))
+	for stage, pipelineTrials := range map[string]int{"storage, cold": 3, "2 workers": 2} {
+		ctx, stop := context.WithCancel(t.Context())
+		config := quick(t)
+		config.Demand, config.Workers, config.Trials = stated(100), []int{2}, 4
+		config.Progress = func(p Progress) {
+			if p.Stage == stage && p.Done > 0.5 {
+				stop()
+			}
+		}
+		r, err := Run(ctx, data, config)
+		if !errors.Is(err, context.Canceled) || !r.Interrupted || r.Storage.Warm == nil || len(r.Pipeline.Trials) < pipelineTrials || r.Verdict != nil || result.Judge(r) != nil {
+			t.Errorf("stopped in %s: %+v, %v", stage, r, err)
+		}
+		stop()
 	}
 }

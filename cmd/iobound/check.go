@@ -59,7 +59,7 @@ func check(cmd *cobra.Command, f *checkFlags, paths []string) error {
 	if err := f.formats.check(f.json, true, resultPath(paths[0]), resultPath(paths[len(paths)-1])); err != nil {
 		return err
 	}
-	candidate.Guard = result.Check(baseline, candidate, f.guard.limits)
+	candidate.Guard = result.Check(baseline, candidate, f.guard.Limits)
 	written, err := f.formats.write(cmd.OutOrStdout(), candidate, func(w io.Writer) error {
 		if f.json {
 			return human.JSON(w, candidate.Guard)

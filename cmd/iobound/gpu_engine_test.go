@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/iobound/iobound/internal/gpu/gputest"
-	"github.com/iobound/iobound/internal/gpudecode"
 	"github.com/iobound/iobound/internal/testkit"
 )
 
@@ -15,7 +14,7 @@ func TestAGPUEngineIsJudgedBesideTheProbe(t *testing.T) {
 	inWorkspace(t)
 	withGPUs(t, gputest.New(3, 0, 1, 2))
 	cards := &gputest.Cards{}
-	cards.Install(t, &gpudecode.OpenCard)
+	cards.Install(t)
 	python := testkit.FakePython(t, `shared='"trial": {"images": 9, "seconds": 10}, "beside": {"images": 1, "seconds": 1}'
 serve '{"batch": 2}' 1`)
 	wantKeys(t, succeed(t, smallOnGPU+"nvjpeg --json --trials 6 --gpus 0,2 --loader none --python "+python).stdout, map[string]string{
@@ -30,7 +29,7 @@ serve '{"batch": 2}' 1`)
 func TestAGPUEngineTakesOnlyGPUsThatAreThereAndIdle(t *testing.T) {
 	inWorkspace(t)
 	cards, fake := &gputest.Cards{}, withGPUs(t, gputest.New(1, 0))
-	cards.Install(t, &gpudecode.OpenCard)
+	cards.Install(t)
 	refused := func(flags string, parts ...string) {
 		t.Helper()
 		o := iobound(t, smallOnGPU+"hybrid --test-io "+flags)

@@ -65,7 +65,7 @@ func newGPUsCommand() *cobra.Command {
 
 func (f *gpusFlags) list(ctx context.Context, progress *progress) (*gpuListing, error) {
 	progress.wait("looking for GPUs")
-	m, err := gpu.List(ctx, driver)
+	m, err := gpu.List(ctx, gpu.Installed)
 	switch {
 	case err != nil:
 		return nil, err
@@ -82,7 +82,7 @@ func (f *gpusFlags) list(ctx context.Context, progress *progress) (*gpuListing, 
 		progress.wait("watching the GPUs")
 		watching, cancel := context.WithTimeout(ctx, f.duration)
 		defer cancel()
-		l.Watch = gpu.NewWatcher(driver, m, m.Chosen(f.choice)).Watch(watching)
+		l.Watch = gpu.NewWatcher(gpu.Installed, m, m.Chosen(f.choice)).Watch(watching)
 		l.Warnings = append(l.Warnings, gpu.Findings(l.Watch)...)
 	}
 	return l, ctx.Err()

@@ -12,9 +12,9 @@ import (
 
 func withGPUs(t *testing.T, fake *gputest.Driver) *gputest.Driver {
 	t.Helper()
-	before := driver
-	t.Cleanup(func() { driver = before })
-	driver = fake
+	before := gpu.Installed
+	t.Cleanup(func() { gpu.Installed = before })
+	gpu.Installed = fake
 	return fake
 }
 

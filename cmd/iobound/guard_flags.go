@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
+	"github.com/iobound/iobound/bench"
 	"github.com/iobound/iobound/bench/result"
 )
 
@@ -36,17 +36,13 @@ var skippable = []string{"pipeline", "synchronous", "storage", "loader", "first_
 
 // guardFlags say what a result is held against.
 type guardFlags struct {
-	limits result.Limits
-
-	// The rest are for run alone.
+	bench.Guard
+	// These are for run alone.
 	baselinePath, savePath string
-	baseline               *result.Result
-	oldLoader              rateSource
-	budget                 time.Duration
 }
 
 func (g *guardFlags) addLimits(flags *pflag.FlagSet) {
-	l := &g.limits
+	l := &g.Limits
 	l.Tolerance = 0.1
 	flags.Var(share(&l.Tolerance), "tolerance", "the slowdown that a guard lets pass (default 10%)")
 	flags.Var(rate(&l.MinRate), "min-rate", "fail below this many images/sec, of the loader or else the pipeline")
@@ -67,12 +63,11 @@ func (g *guardFlags) addLimits(flags *pflag.FlagSet) {
 }
 
 func (g *guardFlags) addForRun(flags *pflag.FlagSet) {
-	g.oldLoader.prefix, g.budget = "baseline", 2*time.Minute
 	flags.Var(filled(&g.baselinePath, "FILE"), "baseline", "exit 1 if this run is slower than that result, or 3 if that cannot be told")
-	flags.Var(filled(&g.oldLoader.command, "'CMD'"), "baseline-cmd", "the same for an older --loader-cmd, which takes turns with the new one")
+	flags.Var(filled(&g.BaselineCommand, "'CMD'"), "baseline-cmd", "the same for an older --loader-cmd, which takes turns with the new one")
 	flags.Var(filled(&g.savePath, "FILE"), "save-baseline", "add trials until the result is exact enough for a baseline, and save it")
 	g.addLimits(flags)
-	flags.Var(duration(&g.budget), "time-budget", "the most time for the trials that a guard adds (default 2m)")
+	flags.Var(duration(&g.Budget), "time-budget", "the most time for the trials that a guard adds (default 2m)")
 }
 
 // share takes 10%, 10 or 0.1 for a tenth.
@@ -89,42 +84,24 @@ func share(into *float64) pflag.Value {
 	}}
 }
 
-func (g *guardFlags) hasGates() bool { return g.limits.MinRate > 0 || g.limits.MinHeadroom > 0 }
+func (g *guardFlags) hasGates() bool { return g.Limits.MinRate > 0 || g.Limits.MinHeadroom > 0 }
 
 func (g *guardFlags) judges() bool {
-	return g.baselinePath != "" || g.oldLoader.given() || g.hasGates()
+	return g.baselinePath != "" || g.BaselineCommand != "" || g.hasGates()
 }
 
-func (g *guardFlags) addsTrials() bool { return g.judges() || g.savePath != "" }
-
-// check is nil if no guard was asked for.
-func (g *guardFlags) check(r *result.Result) *result.Guard {
-	if !g.judges() {
-		return nil
-	}
-	if r.Ranks == nil {
-		r.Looks = looks
-	}
-	return result.Check(g.baseline, r, g.limits)
-}
-
-// prepareGuard finds out before measuring whether the guard can be run and its files written.
+// prepareGuard completes the guard's settings, and finds out before measuring whether its files can be written.
 func (f *runFlags) prepareGuard(files *outputs) (err error) {
 	g := &f.guard
-	switch idle := f.typed("tolerance", "skip", "time-budget"); {
-	case idle != nil && !g.addsTrials():
+	if idle := f.typed("tolerance", "skip", "time-budget"); idle != nil && !g.judges() && g.savePath == "" {
 		return fmt.Errorf("%s is for a guard; give --baseline, --baseline-cmd, --min-rate or --min-headroom", idle[0])
-	case g.oldLoader.given() && f.job.loader.command == "":
-		return errors.New("--baseline-cmd takes turns with the new loader's command; give that with --loader-cmd")
-	case g.limits.MinHeadroom > 0 && f.testIO:
-		return errors.New("--min-headroom needs demand, which --test-io does not measure; leave one out")
 	}
 	saved := ""
 	if files.folder != "" {
 		saved = filepath.Join(files.folder, resultName)
 	}
 	if g.baselinePath != "" {
-		if g.baseline, err = readResult(g.baselinePath); err != nil {
+		if g.Baseline, err = readResult(g.baselinePath); err != nil {
 			return fmt.Errorf("--baseline %w", err)
 		}
 		if saved != "" && sameFile(resultPath(g.baselinePath), saved) {
@@ -134,6 +111,8 @@ func (f *runFlags) prepareGuard(files *outputs) (err error) {
 	if err := g.checkSavePath(); err != nil {
 		return fmt.Errorf("--save-baseline %s: %w", g.savePath, err)
 	}
+	g.ForBaseline = g.savePath != ""
+	f.settings.Guard = g.Guard
 	return f.formats.check(f.json, g.judges(), resultPath(g.baselinePath), g.savePath, saved)
 }
 
@@ -163,7 +142,7 @@ func (g *guardFlags) saveBaseline(r *result.Result, stderr io.Writer) (written [
 		return nil, nil
 	}
 	// Otherwise a second try would pass, against the slower run.
-	if r.Interrupted || g.baseline != nil && r.Guard.Outcome != "pass" && sameFile(g.savePath, resultPath(g.baselinePath)) {
+	if r.Interrupted || g.Baseline != nil && r.Guard.Outcome != "pass" && sameFile(g.savePath, resultPath(g.baselinePath)) {
 		tell(stderr, g.savePath+" was left as it was, since this run did not pass")
 		return nil, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/dataset"
 	"github.com/iobound/iobound/internal/dcn"
+	"github.com/iobound/iobound/internal/gpu"
 	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/loader"
 )
@@ -112,18 +113,18 @@ func (n *inspection) addVerification(v *dataset.Verification) {
 
 // addExperiment adds the settings of a Deformable-ConvNets YAML, and warns if its GPUs cannot be used here.
 func (n *inspection) addExperiment(ctx context.Context, paths []string, options loader.Options) error {
-	experiment, err := readExperiment(paths, options)
+	experiment, err := dcn.Find(paths, options.MaxNesting)
 	n.Experiment = experiment
 	if experiment == nil || experiment.GPUs == "" {
 		return err
 	}
-	choice, err := experimentGPUs(paths[0], experiment)
+	choice, err := gpu.ChoiceInFile(paths[0], experiment.GPUs)
 	if err != nil {
 		return err
 	}
-	problem, err := gpuProblem(ctx, choice)
-	if problem != "" {
-		n.Warnings = append(n.Warnings, problem)
+	machine, err := gpu.List(ctx, gpu.Installed)
+	if warning := machine.Warning(choice); warning != "" {
+		n.Warnings = append(n.Warnings, warning)
 	}
 	return err
 }

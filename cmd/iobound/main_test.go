@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/iobound/iobound/internal/gpu"
 	"github.com/iobound/iobound/internal/gpu/gputest"
 	"github.com/iobound/iobound/internal/testkit"
 )
@@ -30,7 +31,8 @@ const asMain = "IOBOUND_TEST_AS_MAIN"
 
 // The tests give the same answers on a machine with GPUs.
 func TestMain(m *testing.M) {
-	if driver = gputest.Absent(); os.Getenv(asMain) != "" {
+	gpu.Installed = gputest.Absent()
+	if os.Getenv(asMain) != "" {
 		main()
 	}
 	m.Run()

@@ -73,14 +73,14 @@ func (m *mxnetFlags) namesData() bool { return m.train != "" || m.val != "" }
 // paths returns the data to measure, and sets its index.
 func (f *runFlags) paths(args []string) ([]string, error) {
 	m := &f.mxnet
-	f.data.Index = m.trainIndex
+	f.settings.Data.Index = m.trainIndex
 	switch {
 	case m.train != "" && len(args) > 0:
 		return nil, errors.New("both --data-train and " + args[0] + " name the data; give one, or join several files with ';'")
 	case m.train != "":
 		return []string{m.train}, nil
 	case m.val != "" && len(args) == 0:
-		f.data.Index = m.valIndex
+		f.settings.Data.Index = m.valIndex
 		return []string{m.val}, nil
 	case len(args) == 0 && f.typed("data-train", "data-val", "data-train-idx", "root", "set") != nil:
 		return nil, errors.New("no data set was given: name " + dataKinds)
@@ -90,23 +90,24 @@ func (f *runFlags) paths(args []string) ([]string, error) {
 
 // ignoredNotice names the typed flags that this run has no use for, or is empty.
 func (f *runFlags) ignoredNotice(args []string) string {
-	names, logged := slices.Clone(trainingFlags), f.job.training.given() && !f.testIO
+	s := f.settings
+	names, logged := slices.Clone(trainingFlags), f.readsTraining() && !s.TestIO
 	if !logged {
 		names = append(names, "benchmark")
 	}
 	if f.mxnet.train != "" || len(args) > 0 {
 		names = append(names, "data-val", "data-val-idx")
 	}
-	if !f.mayProbe() {
+	if !s.Probes() {
 		names = append(names, "network", "num-layers", "dtype", "compile")
-		if !f.job.asksForStockLoader() {
-			names = append(names, "python")
-		}
 	}
-	if f.testIO || f.demand.Rate > 0 && !logged {
+	if !s.UsesPython() {
+		names = append(names, "python")
+	}
+	if s.TestIO || s.GPU.Rate > 0 && !logged {
 		names = append(names, "gpus", "allow-busy")
 	}
-	if f.testIO {
+	if s.TestIO {
 		names = append(names, "gpu-rate", "gpu-log", "gpu-cmd", "synthetic")
 	}
 	if ignored := f.typed(names...); ignored != nil {

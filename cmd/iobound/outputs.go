@@ -28,10 +28,10 @@ type outputs struct {
 	dump      *renameio.PendingFile
 }
 
-// prepareOutputs finds out before measuring whether the files can be written.
-func prepareOutputs(f *runFlags, paths []string) (*outputs, error) {
+// prepareOutputs finds out before measuring whether the files can be written, and reads any baseline.
+func prepareOutputs(f *runFlags) (*outputs, error) {
 	o := &outputs{folder: f.out, dumpPath: f.dump}
-	if scratch := f.config.Scratch; scratch != "" {
+	if scratch := f.settings.Scratch; scratch != "" {
 		if _, err := os.Stat(scratch); err != nil || checkWritable(scratch) != nil {
 			return nil, fmt.Errorf("--scratch %s is no folder that can be written; give one on the data's own file system", scratch)
 		}
@@ -41,11 +41,16 @@ func prepareOutputs(f *runFlags, paths []string) (*outputs, error) {
 		if err := checkWritable(f.out); err != nil {
 			return nil, fmt.Errorf("--out %s: %w; give a folder that can be written", f.out, err)
 		}
-	case f.testIO:
-	case workingInData(paths, f.data.Root) || checkWritable(defaultOut) != nil:
+	case f.settings.TestIO:
+	case !f.canUseDefaultOut():
 		o.temporary = true
 	default:
 		o.folder = defaultOut
+	}
+	if f.leads() {
+		if err := f.prepareGuard(o); err != nil {
+			return nil, err
+		}
 	}
 	if f.dump == "" {
 		return o, nil
@@ -62,6 +67,10 @@ func prepareOutputs(f *runFlags, paths []string) (*outputs, error) {
 		return nil, fmt.Errorf("--dump %s: %w; give a place that can be written", f.dump, err)
 	}
 	return o, nil
+}
+
+func (f *runFlags) canUseDefaultOut() bool {
+	return !workingInData(f.settings.Paths, f.settings.Data.Root) && checkWritable(defaultOut) == nil
 }
 
 // checkWritable reports whether files could be put in a folder, without making it.

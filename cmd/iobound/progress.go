@@ -25,16 +25,23 @@ type progress struct {
 	bar      *progressbar.ProgressBar
 	stage    string
 
-	lines           io.Writer // nil without --test-io
-	every           int
+	lines io.Writer // nil without --test-io
+	every int
+	// counts has one for each stage, since stages take turns.
+	counts map[string]*batchCount
+}
+
+// batchCount is a stage's batches, and the images and the time since its last line.
+type batchCount struct {
 	batches, images int
 	elapsed         time.Duration
 }
 
 func newProgress(f *runFlags, stdout, stderr io.Writer) *progress {
-	p := &progress{terminal: terminalOrNil(stderr), every: f.dispBatches}
-	if f.testIO {
-		if p.lines = stdout; f.json || f.formats.printed() != "" {
+	p := &progress{terminal: terminalOrNil(stderr), every: f.dispBatches, counts: map[string]*batchCount{}}
+	if f.settings.TestIO {
+		p.lines = stdout
+		if f.json || f.formats.printed() != "" {
 			p.lines = stderr
 		}
 	}
@@ -55,7 +62,8 @@ func (p *progress) wait(what string) {
 }
 
 func (p *progress) begin(what string, steps int) {
-	if p.finish(); p.terminal != nil {
+	p.finish()
+	if p.terminal != nil {
 		p.bar = progressbar.NewOptions(steps,
 			progressbar.OptionSetWriter(p.terminal), progressbar.OptionSetDescription(what), progressbar.OptionSetWidth(30),
 			progressbar.OptionThrottle(redrawEvery), progressbar.OptionSetSpinnerChangeInterval(redrawEvery),
@@ -63,21 +71,40 @@ func (p *progress) begin(what string, steps int) {
 	}
 }
 
-func (p *progress) batch(b bench.Progress) {
-	if b.Stage != p.stage {
-		p.stage, p.batches, p.images, p.elapsed = b.Stage, 0, 0, 0
-		p.begin("measuring "+b.Stage, barSteps)
+func (p *progress) report(event bench.Progress) {
+	if event.Waiting {
+		p.wait(event.Stage)
+		return
 	}
-	p.batches, p.images, p.elapsed = p.batches+1, p.images+b.Images, p.elapsed+b.Elapsed
+	if event.Stage != p.stage {
+		p.stage = event.Stage
+		p.begin("measuring "+event.Stage, barSteps)
+	}
 	// Several ranks time their storage too, which is no speed of MXNet's.
-	if p.lines != nil && !strings.HasPrefix(b.Stage, "storage") && p.batches%p.every == 0 {
-		if p.bar != nil {
-			_ = p.bar.Clear()
-		}
-		_, _ = fmt.Fprintf(p.lines, "Batch [%d]\tSpeed: %.2f samples/sec\n", p.batches-1, float64(p.images)/p.elapsed.Seconds())
-		p.images, p.elapsed = 0, 0
+	if p.lines != nil && !strings.HasPrefix(event.Stage, "storage") {
+		p.countBatch(event)
 	}
-	p.set(b.Done)
+	p.set(event.Done)
+}
+
+// countBatch prints a line for every so many batches.
+func (p *progress) countBatch(event bench.Progress) {
+	c := p.counts[event.Stage]
+	if c == nil {
+		c = &batchCount{}
+		p.counts[event.Stage] = c
+	}
+	c.batches++
+	c.images += event.Images
+	c.elapsed += event.Elapsed
+	if c.batches%p.every != 0 {
+		return
+	}
+	if p.bar != nil {
+		_ = p.bar.Clear()
+	}
+	_, _ = fmt.Fprintf(p.lines, "Batch [%d]\tSpeed: %.2f samples/sec\n", c.batches-1, float64(c.images)/c.elapsed.Seconds())
+	c.images, c.elapsed = 0, 0
 }
 
 func (p *progress) set(done float64) {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/gpu/gputest"
-	"github.com/iobound/iobound/internal/gpudecode"
 	"github.com/iobound/iobound/internal/testkit"
 )
 
@@ -125,7 +124,7 @@ func TestEachRankDecodesOnItsOwnGPU(t *testing.T) {
 	inWorkspace(t)
 	withGPUs(t, gputest.New(4, 0, 1, 2, 3))
 	cards := &gputest.Cards{}
-	cards.Install(t, &gpudecode.OpenCard)
+	cards.Install(t)
 	_, r := together(t, 2, "data/pets --image-shape 3,8,8 --engine nvjpeg --gpus 1,3 --gpu-rate 1")
 	if d := r.Pipeline.Decoded; !slices.Equal(cards.Used(), []int{1, 3}) || r.Ranks[1].GPUs[0] != 3 || d.GPU != r.Ranks[0].Pipeline.Decoded.GPU+r.Ranks[1].Pipeline.Decoded.GPU {
 		t.Errorf("it decoded %+v on GPUs %v", d, cards.Used())

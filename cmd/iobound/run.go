@@ -2,25 +2,17 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/iobound/iobound/bench"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/ranks"
-	"github.com/iobound/iobound/internal/sample"
-	"github.com/iobound/iobound/loader"
 	"github.com/iobound/iobound/reports"
 )
 
@@ -64,47 +56,37 @@ func checkVerb(cmd *cobra.Command, args []string) error {
 }
 
 func run(cmd *cobra.Command, f *runFlags, args, commandLine []string) error {
-	stdout, stderr := cmd.OutOrStdout(), cmd.ErrOrStderr()
-	paths, err := f.paths(args)
-	if err != nil {
+	ctx, stdout, stderr := cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+	if err := f.complete(args, commandLine); err != nil {
 		return err
 	}
-	if err := f.applyExperiment(paths); err != nil {
-		return err
-	}
-	meets, err := f.settleRanks(paths)
-	if err != nil {
-		return err
-	}
-	ctx, progress := cmd.Context(), &progress{}
-	var group *ranks.Group
-	if meets {
-		ctx, group = ranks.Join(ctx, f.place, f.out, f.ranks.timeout)
-	}
-	if notice := f.ignoredNotice(args); notice != "" && group.Leads() {
-		tell(stderr, notice)
-	}
-	if group.Leads() {
+	progress := &progress{}
+	if f.leads() {
 		progress = newProgress(f, stdout, stderr)
+		if notice := f.ignoredNotice(args); notice != "" {
+			tell(stderr, notice)
+		}
 	}
-	files, err := prepareOutputs(f, paths)
+	files, err := prepareOutputs(f)
 	if err != nil {
-		return group.Leave(err)
+		return f.settings.Ranks.Abandon(ctx, err)
 	}
 	defer files.discard()
-	r, err := f.measure(ctx, paths, files, progress)
+	if files.dump != nil {
+		f.settings.Dump = files.dump
+	}
+	f.settings.Progress = progress.report
+	r, err := bench.Measure(ctx, f.settings)
 	progress.finish()
-	if err = group.Leave(err); r == nil {
+	if r == nil {
 		return err
 	}
-	r.Command = append([]string{"iobound"}, commandLine...)
 	return f.deliver(r, err, files, stdout, stderr)
 }
 
 // deliver prints and saves a result, and returns what decides the exit status.
 func (f *runFlags) deliver(r *result.Result, interruption error, files *outputs, stdout, stderr io.Writer) error {
-	r.Guard = f.guard.check(r)
-	// The summary is printed even if the files cannot be written, since it took a minute to get.
+	// The summary is printed even if the files cannot be written, since it took long to get.
 	written, saveErr := files.save(r)
 	baseline, baselineErr := f.guard.saveBaseline(r, stderr)
 	summary := func(w io.Writer) error { return reports.Text(w, r) }
@@ -117,89 +99,4 @@ func (f *runFlags) deliver(r *result.Result, interruption error, files *outputs,
 	}
 	tellWritten(stderr, slices.Concat(written, baseline, more))
 	return cmp.Or(errors.Join(saveErr, baselineErr, err, interruption), guardStatus(r.Guard))
-}
-
-// measure returns a result with its error if the run was interrupted after some trials. Of several ranks, only rank 0 gets one.
-func (f *runFlags) measure(ctx context.Context, paths []string, files *outputs, progress *progress) (*result.Result, error) {
-	if ranks.From(ctx).Leads() {
-		if err := f.prepareGuard(files); err != nil {
-			return nil, err
-		}
-	}
-	side, err := prepareUserSide(ctx, f, progress)
-	if err != nil {
-		return nil, err
-	}
-	config := f.benchConfig(progress)
-	if config.BatchSize = side.ownBatch(); files.dump != nil {
-		config.Dump = files.dump
-	}
-	if config.Generated = len(paths) == 0; config.Generated {
-		progress.wait("generating a sample")
-		folder, err := os.MkdirTemp("", "iobound-sample-")
-		if err != nil {
-			return nil, fmt.Errorf("no room for the generated sample: %w; set TMPDIR to a folder that can be written", err)
-		}
-		defer os.RemoveAll(folder)
-		if err := sample.Write(ctx, folder); err != nil {
-			return nil, err
-		}
-		paths = []string{folder}
-	}
-	progress.wait("opening the data set")
-	open := func(ctx context.Context) (*loader.Dataset, error) { return loader.Open(ctx, paths, f.data) }
-	opening := time.Now()
-	whole, err := open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	config.OpenTime = time.Since(opening)
-	defer whole.Close()
-	data, err := side.takeShard(ctx, whole, &config.Seed)
-	if err != nil {
-		return nil, err
-	} else if data == whole {
-		config.Reopen = open
-	}
-	defer limitGarbage()()
-
-	var warnings []string
-	if config.Decode.Recipe, warnings, err = f.chooseRecipe(data.Info()); err != nil {
-		return nil, err
-	}
-	side.join(&config, data)
-	if f.guard.addsTrials() && side.group == nil {
-		config.Extend = (&guardedRun{userSide: side, data: data.Info()}).extend
-	}
-	r, err := bench.Run(ctx, data, config)
-	if err == nil && config.Extend == nil {
-		err = side.runLoaderCommand(ctx, r)
-	}
-	if r == nil || err != nil && (ctx.Err() == nil || side.group != nil) {
-		return nil, err
-	}
-	r.Interrupted, r.Host.Version = err != nil, version
-	r, failure := side.finish(r, warnings)
-	return r, cmp.Or(err, failure)
-}
-
-func (f *runFlags) benchConfig(progress *progress) bench.Config {
-	config := f.config
-	config.Progress = progress.batch
-	// With the same seed, a second run would read just what the first left in the page cache.
-	if !f.set.Changed("seed") && f.dump == "" {
-		config.Seed = uint64(rand.Uint32())
-	}
-	return config
-}
-
-// limitGarbage frees what opening the data set needed, and keeps a large index from
-// doubling the process's memory, as the collector's default would. It returns the undo.
-func limitGarbage() func() {
-	const room = 32 << 20
-	debug.FreeOSMemory()
-	var memory runtime.MemStats
-	runtime.ReadMemStats(&memory)
-	before := debug.SetGCPercent(int(min(100, 1+100*room/memory.HeapAlloc)))
-	return func() { debug.SetGCPercent(before) }
 }

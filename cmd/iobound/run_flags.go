@@ -1,34 +1,25 @@
 package main
 
 import (
+	"math/rand/v2"
 	"slices"
 
 	"github.com/spf13/pflag"
 
 	"github.com/iobound/iobound/bench"
-	"github.com/iobound/iobound/internal/demand"
-	"github.com/iobound/iobound/internal/ranks"
-	"github.com/iobound/iobound/loader"
+	"github.com/iobound/iobound/internal/gpu"
+	"github.com/iobound/iobound/internal/ratelog"
 )
 
-// runFlags is what the command line of run says.
+// runFlags is what the command line of run says. Most of it goes straight into settings.
 type runFlags struct {
-	set     *pflag.FlagSet
-	data    loader.Options
-	config  bench.Config
-	demand  demand.Request
-	job     jobFlags
-	mxnet   mxnetFlags
-	guard   guardFlags
-	formats formats
-	ranks   rankFlags
-	// place is settled from those and the environment.
-	place ranks.Place
+	set      *pflag.FlagSet
+	settings bench.Settings
+	mxnet    mxnetFlags
+	guard    guardFlags
+	ranks    rankFlags
 
-	recipe      string
-	shape       []int
-	layers      int
-	testIO      bool
+	formats     formats
 	dispBatches int
 	out, dump   string
 	json        bool
@@ -37,48 +28,90 @@ type runFlags struct {
 func newRunFlags(flags *pflag.FlagSet) *runFlags {
 	f := &runFlags{set: flags, dispBatches: 20}
 	flags.SortFlags = false
-	addDataFlags(flags, &f.data, &f.config.Decode.MaxPixels)
-
-	c := &f.config
-	flags.Var(choice(&f.recipe, "train", "val", "crop", "detect", "none"), "recipe", "train, val, crop, detect or none (default: train, or the format's own)")
-	flags.Var(numbers(&f.shape, "C,H,W", "channels,height,width, such as 3,224,224", func(s []int) bool { return len(s) == 3 }),
-		"image-shape", "the shape of a tensor (default 3,224,224)")
-	flags.Var(choice(&c.Decode.Pixels, "float32", "uint8"), "pixels", "float32 (normalised, NCHW; default) or uint8 (NHWC)")
-	flags.Var(count(&c.BatchSize), "batch-size", "images a batch, over all GPUs (default 128; for the probe, 256 a GPU)")
-	workers := numbers(&c.Workers, "N[,N...]", "numbers above 0, such as 8 or 1,2,4", func(w []int) bool { return slices.Min(w) > 0 })
-	flags.Var(workers, "workers", "decode workers; a list is a sweep (default: one a usable CPU)")
-	flags.Var(workers, "data-nthreads", "MXNet's name for --workers")
-	flags.Var(count(&c.Readers), "readers", "reads in flight (default: 8 to 64, to suit the data)")
-	flags.Var(choice(&c.Decode.Engine, "turbo", "go", "nvjpeg", "hybrid"), "engine", "turbo (libjpeg-turbo; default), go, nvjpeg (on the GPUs) or hybrid (on the GPUs and the CPUs)")
-	flags.Var(choice(&c.Order, "shuffle", "sequential", "chunk"), "order", "shuffle (default), sequential or chunk (default for tar shards and a .rec without an index)")
-	flags.Var(choice(&c.Cache, "warm", "cold", "both"), "cache", "warm, cold, or both (default), which judges by the state that training will live in")
-	flags.Var(filled(&c.Scratch, "DIR"), "scratch", "a folder on the data's file system, in which to try packing")
-	flags.Var(duration(&c.Duration), "duration", "the length of one trial (default 2s)")
-	flags.Var(count(&c.Trials), "trials", "trials for each rate that decides the verdict (default 6)")
-	flags.Uint64Var(&c.Seed, "seed", 0, "the seed `N` for order and crops (default: a new one each run; 0 with --dump)")
-
-	d := &f.demand
-	flags.StringVar(&d.Network, "network", "", "the torchvision or timm `NAME` to probe the GPU with (default resnet50)")
-	flags.Var(count(&f.layers), "num-layers", "the depth, for MXNet's --network resnet")
-	flags.StringVar(&d.Python, "python", "", "the `PYTHON` that has your PyTorch (default python3)")
-	flags.Var(gpuList(&d.GPUs), "gpus", "the GPUs that training uses: 0,1 or MATLAB's '[1 2]' (default: all that are visible)")
-	flags.Var(choice(&d.Precision, "float32", "float16", "bfloat16"), "dtype", "float32, or float16 or bfloat16 for mixed precision (default: mixed)")
-	flags.BoolVar(&d.Compile, "compile", false, "probe with torch.compile")
-	flags.BoolVar(&d.AllowBusy, "allow-busy", false, "probe or decode on a GPU even if another process is using it")
-	flags.Var(rate(&d.Rate), "gpu-rate", "state the images/sec of all GPUs together, and probe nothing")
-	f.job.add(flags)
+	addDataFlags(flags, &f.settings.Data, &f.settings.MaxPixels)
+	addPipelineFlags(flags, &f.settings)
+	addDemandFlags(flags, &f.settings)
+	addJobFlags(flags, &f.settings)
 	f.guard.addForRun(flags)
 	f.ranks.add(flags)
+	f.addOutputFlags(flags)
+	f.mxnet.add(flags)
+	return f
+}
 
-	addSwitch(flags, &f.testIO, "test-io", "measure the pipeline alone, with MXNet's progress lines")
+func addPipelineFlags(flags *pflag.FlagSet, s *bench.Settings) {
+	flags.Var(choice(&s.Recipe.Name, "train", "val", "crop", "detect", "none"), "recipe", "train, val, crop, detect or none (default: train, or the format's own)")
+	flags.Var(numbers(&s.Recipe.Shape, "C,H,W", "channels,height,width, such as 3,224,224", func(shape []int) bool { return len(shape) == 3 }),
+		"image-shape", "the shape of a tensor (default 3,224,224)")
+	flags.Var(choice(&s.Pixels, "float32", "uint8"), "pixels", "float32 (normalised, NCHW; default) or uint8 (NHWC)")
+	flags.Var(count(&s.BatchSize), "batch-size", "images a batch, over all GPUs (default 128; for the probe, 256 a GPU)")
+	workers := numbers(&s.Workers, "N[,N...]", "numbers above 0, such as 8 or 1,2,4", func(w []int) bool { return slices.Min(w) > 0 })
+	flags.Var(workers, "workers", "decode workers; a list is a sweep (default: one a usable CPU)")
+	flags.Var(workers, "data-nthreads", "MXNet's name for --workers")
+	flags.Var(count(&s.Readers), "readers", "reads in flight (default: 8 to 64, to suit the data)")
+	flags.Var(choice(&s.Engine, "turbo", "go", "nvjpeg", "hybrid"), "engine", "turbo (libjpeg-turbo; default), go, nvjpeg (on the GPUs) or hybrid (on the GPUs and the CPUs)")
+	flags.Var(choice(&s.Order, "shuffle", "sequential", "chunk"), "order", "shuffle (default), sequential or chunk (default for tar shards and a .rec without an index)")
+	flags.Var(choice(&s.Cache, "warm", "cold", "both"), "cache", "warm, cold, or both (default), which judges by the state that training will live in")
+	flags.Var(filled(&s.Scratch, "DIR"), "scratch", "a folder on the data's file system, in which to try packing")
+	flags.Var(duration(&s.Duration), "duration", "the length of one trial (default 1s; 2s with --test-io, a guard or ranks)")
+	flags.Var(count(&s.Trials), "trials", "trials for each rate that decides the verdict (default: 5 to 12, until it is clear)")
+	flags.Uint64Var(&s.Seed, "seed", 0, "the seed `N` for order and crops (default: a new one each run; 0 with --dump)")
+}
+
+func addDemandFlags(flags *pflag.FlagSet, s *bench.Settings) {
+	g := &s.GPU
+	flags.StringVar(&g.Network, "network", "", "the torchvision or timm `NAME` to probe the GPU with (default resnet50)")
+	flags.Var(count(&g.Layers), "num-layers", "the depth, for MXNet's --network resnet")
+	flags.StringVar(&s.Python, "python", "", "the `PYTHON` that has your PyTorch (default python3)")
+	flags.Var(checked(&g.IDs, "IDS", gpu.ParseChoice), "gpus", "the GPUs that training uses: 0,1 or MATLAB's '[1 2]' (default: all that are visible)")
+	flags.Var(choice(&g.Precision, "float32", "float16", "bfloat16"), "dtype", "float32, or float16 or bfloat16 for mixed precision (default: mixed)")
+	flags.BoolVar(&g.Compile, "compile", false, "probe with torch.compile")
+	flags.BoolVar(&g.AllowBusy, "allow-busy", false, "probe or decode on a GPU even if another process is using it")
+	flags.Var(rate(&g.Rate), "gpu-rate", "state the images/sec of all GPUs together, and probe nothing")
+}
+
+// addJobFlags adds those that point at the user's own training job and loader.
+func addJobFlags(flags *pflag.FlagSet, s *bench.Settings) {
+	flags.Var(filled(&s.GPU.Log, "FILE"), "gpu-log", "read the rate of your training job from its log")
+	flags.Var(filled(&s.GPU.Command, "'CMD'"), "gpu-cmd", "run your training job for some seconds, and read its rate")
+	flags.BoolVar(&s.GPU.Synthetic, "synthetic", false, "that job loads no data, so its rate is the GPUs' own")
+	flags.Var(choice(&s.Loader.Stock, "torch", "none"), "loader", "torch times a stock DataLoader (default when the GPU is probed); none does not")
+	flags.Var(count(&s.Loader.Workers), "loader-workers", "the loader's workers, over all GPUs (default: --workers)")
+	flags.Var(filled(&s.Loader.Log, "FILE"), "loader-log", "read the rate of your own loader, with no training step, from a log")
+	flags.Var(filled(&s.Loader.Command, "'CMD'"), "loader-cmd", "run a program that prints that rate; {workers} in it becomes --loader-workers")
+	flags.Var(checked(&s.RatePattern, "'RE'", ratelog.CompilePattern), "rate-regex", "for lines of an unknown shape: a group around the images/sec")
+	flags.Var(duration(&s.CommandTimeout), "cmd-timeout", "stop a command after this long (default 5m)")
+}
+
+func (f *runFlags) addOutputFlags(flags *pflag.FlagSet) {
+	addSwitch(flags, &f.settings.TestIO, "test-io", "measure the pipeline alone, with MXNet's progress lines")
 	flags.Var(count(&f.dispBatches), "disp-batches", "batches between those lines (default 20)")
 	flags.StringVar(&f.out, "out", "", "the `DIR` for result.json, report.png and report.html (default "+defaultOut+"; none with --test-io)")
-	flags.BoolVar(&c.NoThumbnails, "no-thumbnails", false, "keep your images out of the result and the report")
+	flags.BoolVar(&f.settings.NoThumbnails, "no-thumbnails", false, "keep your images out of the result and the report")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON, and nothing else, on standard output")
 	f.formats.add(flags)
 	flags.StringVar(&f.dump, "dump", "", "save the first batch to `FILE.npy`")
-	f.mxnet.add(flags)
-	return f
+}
+
+// complete fills in the settings that follow from several flags, or from the environment.
+func (f *runFlags) complete(args, commandLine []string) (err error) {
+	s := &f.settings
+	if s.Paths, err = f.paths(args); err != nil {
+		return err
+	}
+	// With the same seed, a second run would read just what the first left in the page cache.
+	if !f.set.Changed("seed") && f.dump == "" {
+		s.Seed = uint64(rand.Uint32())
+	}
+	s.Command = append([]string{"iobound"}, commandLine...)
+	s.Version = version
+	s.GPU.Synthetic = s.GPU.Synthetic || f.mxnet.benchmark && f.readsTraining()
+	s.Warnings = f.applyMXNetRecipe()
+	return f.placeAmongRanks()
+}
+
+func (f *runFlags) readsTraining() bool {
+	return f.settings.GPU.Log != "" || f.settings.GPU.Command != ""
 }
 
 // typed returns those of the named flags that are on the command line, with their dashes.

@@ -99,6 +99,15 @@ func numbers[T int | float32](into *[]T, kind, want string, valid func([]T) bool
 	}}
 }
 
+// checked keeps text as it was typed, if it can be parsed.
+func checked[T any](into *string, kind string, parse func(string) (T, error)) pflag.Value {
+	return &parsed{kind: kind, store: func(text string) error {
+		*into = text
+		_, err := parse(text)
+		return err
+	}}
+}
+
 func gpuList(into *gpu.Choice) pflag.Value {
 	return &parsed{kind: "IDS", store: func(text string) (err error) {
 		*into, err = gpu.ParseChoice(text)

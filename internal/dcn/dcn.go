@@ -68,6 +68,14 @@ func IsFile(path string) bool {
 	return !bytes.Contains(text, []byte{0}) && Is(path, text)
 }
 
+// Find reads the experiment that a data set's paths name, or returns nil if they name none. Zero nesting is the default limit.
+func Find(paths []string, nesting int) (*Experiment, error) {
+	if len(paths) != 1 || !IsFile(paths[0]) {
+		return nil, nil
+	}
+	return ReadFile(paths[0], limit.Limits{Nesting: nesting}.Complete())
+}
+
 // ReadFile names the file in its errors.
 func ReadFile(path string, limits limit.Limits) (*Experiment, error) {
 	file, err := os.Open(path)

@@ -82,8 +82,8 @@ type card struct {
 	lanes   []*lane
 }
 
-// OpenCard prepares a GPU for decoding. If the system has no libnvjpeg that works, it looks in a Python's packages.
-func OpenCard(ctx context.Context, cudaID int, python string) (Card, error) {
+// OpenCard prepares a GPU for decoding. If the system has no libnvjpeg that works, it looks in a Python's packages. Tests replace it.
+var OpenCard = func(ctx context.Context, cudaID int, python string) (Card, error) {
 	return patiently(ctx, func() (Card, error) { return openCard(cudaID, nvjpegPaths(ctx, python), backends) })
 }
 

@@ -61,7 +61,7 @@ func TestAMissingDriverIsNamedWithItsCure(t *testing.T) {
 }
 
 func TestEveryBackendAndPythonsLibraryDecodeOnARealCard(t *testing.T) {
-	if devices, _ := System().Visible(); len(devices) == 0 {
+	if devices, _ := Installed.Visible(); len(devices) == 0 {
 		t.Skip("there is no GPU")
 	}
 	check := func(t *testing.T, libraries []string, backends []int32) {

@@ -56,6 +56,28 @@ func ParseChoice(text string) (Choice, error) {
 	return c, nil
 }
 
+// ChoiceInFile is ParseChoice for the value of a file's key "gpus".
+func ChoiceInFile(path, text string) (Choice, error) {
+	choice, err := ParseChoice(text)
+	if err != nil {
+		return choice, fmt.Errorf("%s: gpus is %+q; %w", path, text, err)
+	}
+	choice.Origin = fmt.Sprintf("%s: gpus '%s'", path, text)
+	return choice, nil
+}
+
+// Warning says what is wrong with a choice, for work that needs no GPU itself. It also says if ids
+// from a file could not be checked, since the user has not seen them being asked for.
+func (m Machine) Warning(c Choice) string {
+	if c.Origin != "" && c.IDs != nil && m.CUDAErr != nil {
+		return fmt.Sprintf("%s could not be checked, as no GPU can be seen here: %v.", c.Origin, m.CUDAErr)
+	}
+	if err := m.Check(c); err != nil {
+		return err.Error() + "."
+	}
+	return ""
+}
+
 var errChoice = errors.New("give different ids that count from 0, such as 0,1, or MATLAB's, which count from 1, such as '[1 2]'")
 
 // wholeNumber is -1 for anything that cannot be an id.

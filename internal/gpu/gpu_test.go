@@ -227,7 +227,7 @@ func TestCopiesToSeveralGPUsAddUp(t *testing.T) {
 }
 
 func TestTheSystemsDriverLoadsOrSaysWhyNot(t *testing.T) {
-	m := list(t, gpu.System())
+	m := list(t, gpu.Installed)
 	if m.CUDAErr != nil && m.Notes() == nil || m.Visible > 0 && !strings.HasPrefix(m.Devices[0].UUID, "GPU-") {
 		t.Errorf("%+v", m)
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/ebitengine/purego"
 )
 
-// System is the driver that is installed on this machine.
-func System() Driver { return system{} }
+// Installed is this machine's driver. Tests replace it.
+var Installed Driver = system{}
 
 type system struct{}
 

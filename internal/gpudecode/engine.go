@@ -43,9 +43,6 @@ const (
 // IsEngine reports whether an engine is one of this package's.
 func IsEngine(name string) bool { return name == NVJPEG || name == Hybrid }
 
-// OpenCard is replaced in tests.
-var OpenCard = gpu.OpenCard
-
 // ErrGPU marks the failure of a job that is the GPU's fault and not the image's.
 var ErrGPU = errors.New("decoding on the GPU failed")
 
@@ -101,7 +98,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	var opening errgroup.Group
 	for i, id := range config.GPUs {
 		opening.Go(func() error {
-			card, err := OpenCard(ctx, id, config.Python)
+			card, err := gpu.OpenCard(ctx, id, config.Python)
 			if err != nil {
 				return err
 			}

@@ -25,7 +25,7 @@ const fixtures = "../../decode/testdata/"
 func onBothKindsOfCard(t *testing.T, test func(t *testing.T, isReal bool)) {
 	t.Helper()
 	t.Run("made-up", func(t *testing.T) {
-		new(gputest.Cards).Install(t, &OpenCard)
+		new(gputest.Cards).Install(t)
 		test(t, false)
 	})
 	t.Run("real", func(t *testing.T) {
@@ -218,7 +218,7 @@ func TestRefusedImagesDoNotLoseTheirChunk(t *testing.T) {
 			}
 			return nil
 		},
-	}).Install(t, &OpenCard)
+	}).Install(t)
 	jobs, counts := decodeAll(t, tiny(t), sources, nil)
 	if wantLevels(t, jobs); counts != (Counts{OnGPU: 97, FellBack: 3}) {
 		t.Errorf("%+v", counts)
@@ -231,7 +231,7 @@ func TestHybridGivesTheCPUsWhatTheGPUHasNoRoomFor(t *testing.T) {
 		stuck.RLock()
 		defer stuck.RUnlock()
 		return nil
-	}}).Install(t, &OpenCard)
+	}}).Install(t)
 	c := tiny(t)
 	c.Name = Hybrid
 	if _, counts := decodeAll(t, c, levels(minChunk), nil); counts != (Counts{OnGPU: minChunk}) {
@@ -244,7 +244,7 @@ func TestHybridGivesTheCPUsWhatTheGPUHasNoRoomFor(t *testing.T) {
 }
 
 func TestHybridWakesItsSpareWorkersForImagesThatFallBack(t *testing.T) {
-	new(gputest.Cards).Install(t, &OpenCard)
+	new(gputest.Cards).Install(t)
 	c := tiny(t)
 	c.Name, c.CPUs = Hybrid, feedingCPUs+3
 	e, err := Open(t.Context(), c)
@@ -302,7 +302,7 @@ func TestABatchIsSpreadOverTheGPUs(t *testing.T) {
 		defer mu.Unlock()
 		images[id] += len(chunk)
 		return nil
-	}}).Install(t, &OpenCard)
+	}}).Install(t)
 	c := tiny(t)
 	c.GPUs = []int{4, 1, 2}
 	jobs, _ := decodeAll(t, c, levels(100), nil)
@@ -312,7 +312,7 @@ func TestABatchIsSpreadOverTheGPUs(t *testing.T) {
 }
 
 func TestAFailingGPUIsNotTakenForABadImage(t *testing.T) {
-	(&gputest.Cards{Before: func(int, []gpu.Image) error { return errors.New("it fell off the bus") }}).Install(t, &OpenCard)
+	(&gputest.Cards{Before: func(int, []gpu.Image) error { return errors.New("it fell off the bus") }}).Install(t)
 	jobs, counts := decodeAll(t, tiny(t), levels(40), nil)
 	if testkit.WantError(t, jobs[39].Err, "GPU 0", "off the bus"); !errors.Is(jobs[0].Err, ErrGPU) || counts != (Counts{}) {
 		t.Errorf("%v, %+v", jobs[0].Err, counts)
@@ -321,9 +321,9 @@ func TestAFailingGPUIsNotTakenForABadImage(t *testing.T) {
 
 func TestOneGPUThatDoesNotOpenClosesTheOthers(t *testing.T) {
 	cards := new(gputest.Cards)
-	cards.Install(t, &OpenCard)
-	open, c := OpenCard, tiny(t)
-	OpenCard = func(ctx context.Context, id int, python string) (gpu.Card, error) {
+	cards.Install(t)
+	open, c := gpu.OpenCard, tiny(t)
+	gpu.OpenCard = func(ctx context.Context, id int, python string) (gpu.Card, error) {
 		if id == 1 {
 			return nil, errors.New("it is prohibited")
 		}
@@ -354,7 +354,7 @@ func TestAWorkloadIsAChunkOfWhatTheGPUTakes(t *testing.T) {
 func TestARealCardIsLeftAsItWasFound(t *testing.T) {
 	gputest.NeedCard(t)
 	reading := func() gpu.Device {
-		m, err := gpu.Settled(t.Context(), gpu.System(), gpu.Choice{IDs: []int{0}})
+		m, err := gpu.Settled(t.Context(), gpu.Installed, gpu.Choice{IDs: []int{0}})
 		testkit.Check(t, cmp.Or(err, m.NVMLErr))
 		return m.Devices[0]
 	}

@@ -27,7 +27,7 @@ func (g *Group) Combine(each []*result.Result, demand *result.Demand) *result.Re
 	whole.Sharing = sumSharing(parts(each, func(r *result.Result) *result.Sharing { return r.Sharing }))
 	whole.Transfer = sumTransfers(each)
 	for rank, r := range each {
-		own := result.Rank{Rank: rank, Node: g.Seats[rank].Name, GPUs: g.Seats[rank].GPUs, Result: *r}
+		own := result.Rank{Rank: rank, Node: g.Allocations[rank].Name, GPUs: g.Allocations[rank].GPUs, Result: *r}
 		own.Dataset.Profile, own.Experiments, own.Verdict, own.Dumped = nil, nil, nil, nil
 		whole.Ranks = append(whole.Ranks, own)
 	}
@@ -82,14 +82,14 @@ func sideBySide[T, Item any](all []*T, list func(*T) []Item, sumItems func([]*It
 // allHosts counts each node once. Its memory is the least that a node has, since no node's cache serves another.
 func (g *Group) allHosts(each []*result.Result) result.Host {
 	h := each[0].Host
-	cpus := sum(g.Seats, func(s Seat) float64 { return s.CPUs })
+	cpus := sum(g.Allocations, func(s Allocation) float64 { return s.CPUs })
 	if h.CPUs, h.CPUShare, h.MachineCPUs = max(1, int(math.Round(cpus))), 0, 0; h.CPUQuota > 0 {
 		h.CPUQuota = cpus
 	}
 	counted := map[int]bool{}
 	for rank, r := range each {
-		if h.MemoryBytes = min(h.MemoryBytes, r.Host.MemoryBytes); !counted[g.Seats[rank].Node] {
-			h.MachineCPUs, counted[g.Seats[rank].Node] = h.MachineCPUs+r.Host.MachineCPUs, true
+		if h.MemoryBytes = min(h.MemoryBytes, r.Host.MemoryBytes); !counted[g.Allocations[rank].Node] {
+			h.MachineCPUs, counted[g.Allocations[rank].Node] = h.MachineCPUs+r.Host.MachineCPUs, true
 		}
 	}
 	return h

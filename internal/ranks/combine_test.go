@@ -43,7 +43,7 @@ func judged(t *testing.T, demand float64, each ...*result.Result) *result.Result
 	t.Helper()
 	g := &Group{}
 	for rank := range each {
-		g.Seats = append(g.Seats, Seat{Name: fmt.Sprint("node", rank/2), Node: rank / 2, CPUs: 4})
+		g.Allocations = append(g.Allocations, Allocation{Name: fmt.Sprint("node", rank/2), Node: rank / 2, CPUs: 4})
 	}
 	var file bytes.Buffer
 	testkit.Check(t, g.Combine(each, &result.Demand{Rate: result.Rate{ImagesPerSec: demand}, Source: "stated"}).Write(&file))
@@ -169,20 +169,20 @@ func TestDemandIsTheSlowestGPUsTimesTheRanks(t *testing.T) {
 	found := func(source string, rate float64) *result.Demand {
 		return &result.Demand{Rate: *steady(rate), Source: source, GPUs: 1}
 	}
-	own := []Seat{{Sharers: 1}, {Sharers: 1, Prober: 1}}
+	own := []Allocation{{Sharers: 1}, {Sharers: 1, Prober: 1}}
 	for _, c := range []struct {
 		found       []*result.Demand
-		seats       []Seat
+		allocations []Allocation
 		last, whole float64
 		gpus        int
 	}{
 		{[]*result.Demand{found("probe", 4000), found("probe", 3000)}, own, 3000, 6000, 2},
 		{[]*result.Demand{found("probe", 4000), found("reference", 900)}, own, 900, 8000, 2},
 		{[]*result.Demand{found("reference", 900), found("reference", 900)}, own, 900, 1800, 2},
-		{[]*result.Demand{found("probe", 4000), nil}, []Seat{{Sharers: 2}, {Sharers: 2}}, 2000, 4000, 1},
+		{[]*result.Demand{found("probe", 4000), nil}, []Allocation{{Sharers: 2}, {Sharers: 2}}, 2000, 4000, 1},
 		{[]*result.Demand{found("stated", 4000), found("stated", 4000)}, own, 2000, 4000, 1},
 	} {
-		each, whole := shareDemand(c.found, c.seats)
+		each, whole := shareDemand(c.found, c.allocations)
 		if math.Abs(each[1].ImagesPerSec-c.last) > 1e-6 || math.Abs(whole.ImagesPerSec-c.whole) > 1e-6 || whole.GPUs != c.gpus {
 			t.Errorf("%+v: %+v of %+v", c, each[1], whole)
 		}

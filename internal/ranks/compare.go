@@ -41,7 +41,7 @@ func (g *Group) compare(whole *result.Result) *result.Cluster {
 	c := &result.Cluster{Launcher: g.Launcher}
 	var pipelines, loaders []result.Rate
 	for rank, r := range whole.Ranks {
-		c.Nodes, pipelines = max(c.Nodes, g.Seats[rank].Node+1), append(pipelines, FullSpeed(&r.Pipeline).Rate)
+		c.Nodes, pipelines = max(c.Nodes, g.Allocations[rank].Node+1), append(pipelines, FullSpeed(&r.Pipeline).Rate)
 		if whole.Loader != nil {
 			loaders = append(loaders, r.Loader.Rate)
 		}
@@ -94,7 +94,7 @@ func cause(alone, typicalAlone *result.Alone, together result.Rate) string {
 // nodeAlone is what the ranks of one node read while all others were idle, or zero if that was not measured.
 func (g *Group) nodeAlone(whole *result.Result, typical int) (rate float64) {
 	for rank, r := range whole.Ranks {
-		if g.Seats[rank].Node == g.Seats[typical].Node && r.Alone != nil && r.Alone.NodeCold != nil {
+		if g.Allocations[rank].Node == g.Allocations[typical].Node && r.Alone != nil && r.Alone.NodeCold != nil {
 			rate += r.Alone.NodeCold.ImagesPerSec
 		}
 	}

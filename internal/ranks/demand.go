@@ -14,22 +14,22 @@ func (g *Group) ShareDemand(found *result.Demand) (own, whole *result.Demand, er
 	if err != nil {
 		return nil, nil, err
 	}
-	each, whole := shareDemand(all, g.Seats)
+	each, whole := shareDemand(all, g.Allocations)
 	return each[g.Rank], whole, nil
 }
 
-func shareDemand(found []*result.Demand, seats []Seat) (each []*result.Demand, whole *result.Demand) {
+func shareDemand(found []*result.Demand, allocations []Allocation) (each []*result.Demand, whole *result.Demand) {
 	ranks := float64(len(found))
 	// A stated rate, and one from a log, are the whole job's already.
 	ofGPUs := func(d *result.Demand) bool { return d.Source == "probe" || d.Source == "reference" }
-	for rank, seat := range seats {
-		d := *found[seat.Prober]
+	for rank, allocation := range allocations {
+		d := *found[allocation.Prober]
 		if ofGPUs(&d) {
-			d.Rate = rates.Scaled(d.Rate, 1/float64(seat.Sharers))
+			d.Rate = rates.Scaled(d.Rate, 1/float64(allocation.Sharers))
 		} else {
 			d.Rate = rates.Scaled(d.Rate, 1/ranks)
 		}
-		if seat.Prober != rank {
+		if allocation.Prober != rank {
 			d.GPUs, d.Devices, d.CPUsUsed = 0, nil, 0
 		}
 		each = append(each, &d)

@@ -59,7 +59,7 @@ func launchInRealTime(t *testing.T, folder string, limit time.Duration, places [
 	return ends
 }
 
-func meetOnce(_ context.Context, g *Group) error { return g.Meet("once") }
+func meetOnce(_ context.Context, g *Group) error { return g.Barrier("once") }
 
 func wantAll(t *testing.T, ends []error, parts ...string) {
 	t.Helper()
@@ -71,22 +71,22 @@ func wantAll(t *testing.T, ends []error, parts ...string) {
 func wantEmpty(t *testing.T, folder string) {
 	t.Helper()
 	if left, _ := filepath.Glob(folder + "/*"); left != nil {
-		t.Errorf("left behind: %v %v", left, board(left[0]).names())
+		t.Errorf("left behind: %v %v", left, rendezvous(left[0]).names())
 	}
 }
 
 func TestNoRankPassesAMeetingBeforeAllHaveCome(t *testing.T) {
-	const size, meetings = 5, 25
-	var arrived [meetings]atomic.Int32
+	const size, barriers = 5, 25
+	var arrived [barriers]atomic.Int32
 	folder := filepath.Join(t.TempDir(), "not there yet")
 	testkit.Check(t, errors.Join(launchInRealTime(t, folder, patient, placesOf(size), func(_ context.Context, g *Group) error {
 		rng := rand.New(rand.NewPCG(uint64(g.Rank), 1))
-		for meeting := range meetings {
+		for barrier := range barriers {
 			time.Sleep(time.Duration(rng.IntN(8)) * time.Millisecond)
-			arrived[meeting].Add(1)
-			said, err := Gather(g, "a trial", 100*meeting+g.Rank)
-			if n := 100 * meeting; err != nil || arrived[meeting].Load() != size || !slices.Equal(said, []int{n, n + 1, n + 2, n + 3, n + 4}) {
-				return errors.Join(err, fmt.Errorf("meeting %d ended with %d there, who said %v", meeting, arrived[meeting].Load(), said))
+			arrived[barrier].Add(1)
+			said, err := Gather(g, "a trial", 100*barrier+g.Rank)
+			if n := 100 * barrier; err != nil || arrived[barrier].Load() != size || !slices.Equal(said, []int{n, n + 1, n + 2, n + 3, n + 4}) {
+				return errors.Join(err, fmt.Errorf("meeting %d ended with %d there, who said %v", barrier, arrived[barrier].Load(), said))
 			}
 		}
 		if said, err := Collect(g, "the end", "\n\"猫"); err != nil || (len(said) == size) != g.Leads() || g.Leads() && said[size-1] != "\n\"猫" {
@@ -97,14 +97,14 @@ func TestNoRankPassesAMeetingBeforeAllHaveCome(t *testing.T) {
 	wantEmpty(t, folder)
 }
 
-// leaveStale writes what the ranks of an earlier launch would leave, had they been killed at their first meeting.
+// leaveStale writes what the ranks of an earlier launch would leave, had they been killed at their first barrier.
 func leaveStale(t *testing.T, folder string, size int) {
 	t.Helper()
-	b, leader := board(filepath.Join(folder, boardName)), note{Place: Place{Size: size}, Meeting: 1, Topic: "once"}
+	b, leader := rendezvous(filepath.Join(folder, rendezvousName)), status{Place: Place{Size: size}, Barrier: 1, Topic: "once"}
 	for rank := 1; rank < size; rank++ {
 		name := fmt.Sprint(rank, "-", staleToken)
 		leader.Invited = append(leader.Invited, name)
-		testkit.Check(t, b.write(name, note{Place: Place{Rank: rank, Size: size}, Leader: "0-" + staleToken, Meeting: 1, Topic: "once", Says: []json.RawMessage{[]byte("false")}}))
+		testkit.Check(t, b.write(name, status{Place: Place{Rank: rank, Size: size}, Leader: "0-" + staleToken, Barrier: 1, Topic: "once", Values: []json.RawMessage{[]byte("false")}}))
 		// A time says nothing of which run a file is from.
 		testkit.Check(t, os.Chtimes(b.path(name), time.Time{}, time.Now().Add(time.Duration(2*rank-3)*time.Hour)))
 	}
@@ -123,11 +123,11 @@ func TestFilesOfAnEarlierRunAreNotTakenForRanks(t *testing.T) {
 
 func TestARunClearsAwayWhatAnEarlierOneLeft(t *testing.T) {
 	folder := t.TempDir()
-	b := board(filepath.Join(folder, boardName))
-	testkit.Check(t, b.write("1-"+staleToken, note{Place: Place{Rank: 1, Size: 2}}))
+	b := rendezvous(filepath.Join(folder, rendezvousName))
+	testkit.Check(t, b.write("1-"+staleToken, status{Place: Place{Rank: 1, Size: 2}}))
 	testkit.Check(t, errors.Join(launch(t, folder, patient, placesOf(2), func(_ context.Context, g *Group) error {
-		time.Sleep(2*longestBeat + longestPause)
-		return g.Meet("late")
+		time.Sleep(2*longestHeartbeat + longestPause)
+		return g.Barrier("late")
 	})...))
 	wantEmpty(t, folder)
 }
@@ -142,7 +142,7 @@ func TestOneRanksErrorEndsAllWithItsWords(t *testing.T) {
 	for _, failing := range []int{0, 2} {
 		folder := t.TempDir()
 		ends := launch(t, folder, patient, placesOf(3), func(ctx context.Context, g *Group) error {
-			if err := g.Meet("first"); err != nil || g.Rank == failing {
+			if err := g.Barrier("first"); err != nil || g.Rank == failing {
 				return errors.Join(err, errors.New("the disk is on fire"))
 			}
 			<-ctx.Done()
@@ -159,7 +159,7 @@ func TestARankThatFailsAtOnceIsStillHeard(t *testing.T) {
 			if slices.Contains(failing, g.Rank) {
 				return errors.New("no such file")
 			}
-			return g.Meet("first")
+			return g.Barrier("first")
 		}), "no such file")
 	}
 }
@@ -167,21 +167,21 @@ func TestARankThatFailsAtOnceIsStillHeard(t *testing.T) {
 func TestABusyRankIsNotTakenForDead(t *testing.T) {
 	testkit.Check(t, errors.Join(launch(t, t.TempDir(), hasty, placesOf(3), func(_ context.Context, g *Group) error {
 		time.Sleep(time.Duration(g.Rank) * hasty)
-		return g.Meet("late")
+		return g.Barrier("late")
 	})...))
 }
 
 func TestALivingRankThatHangsIsNamedInTheEnd(t *testing.T) {
-	l := newLeader(station{board: board(t.TempDir()), limit: time.Second}, 3)
-	l.peers[1], l.peers[2] = &peer{note: note{Meeting: 1}, heard: time.Now()}, &peer{heard: time.Now()}
-	_, _, err := l.look(&note{}, &call{topic: "opening", since: time.Now().Add(-time.Minute)}, true)
+	l := newLeader(endpoint{rendezvous: rendezvous(t.TempDir()), limit: time.Second}, 3)
+	l.peers[1], l.peers[2] = &peer{status: status{Barrier: 1}, heard: time.Now()}, &peer{heard: time.Now()}
+	_, _, err := l.poll(&status{}, &arrival{topic: "opening", since: time.Now().Add(-time.Minute)}, true)
 	testkit.WantError(t, err, `rank 2 kept the others waiting at "opening"`)
 }
 
 func TestRanksThatDoNotFitTogetherAreRefused(t *testing.T) {
 	wantAll(t, launch(t, t.TempDir(), patient, append(placesOf(2, 0), placesOf(3, 1)...), meetOnce), "same --num-parts")
 	wantAll(t, launch(t, t.TempDir(), patient, placesOf(3, 0, 1, 1), meetOnce), "own --part-index")
-	wantAll(t, launch(t, t.TempDir(), patient, placesOf(2), func(_ context.Context, g *Group) error { return g.Meet(fmt.Sprint("step ", g.Rank)) }), `"step 1"`, "same flags")
+	wantAll(t, launch(t, t.TempDir(), patient, placesOf(2), func(_ context.Context, g *Group) error { return g.Barrier(fmt.Sprint("step ", g.Rank)) }), `"step 1"`, "same flags")
 	file := testkit.Files(t, map[string][]byte{"out": nil}) + "/out"
 	wantAll(t, launch(t, file, patient, placesOf(2), meetOnce), "cannot meet in "+file)
 }
@@ -202,7 +202,7 @@ func TestANoteThatIsHalfRewrittenIsNoNews(t *testing.T) {
 	old, now := seal([]byte(`{"Meeting":19,"Beat":41}`)), seal([]byte(`{"Meeting":20,"Beat":42}`))
 	for cut := range now {
 		for _, torn := range [][]byte{now[:cut], slices.Concat(now[:cut], old[cut:])} {
-			if n, whole := unseal(torn); whole && n.Meeting != n.Beat-22 {
+			if n, whole := unseal(torn); whole && n.Barrier != n.Heartbeat-22 {
 				t.Errorf("%q is read as %+v", torn, n)
 			}
 		}
@@ -212,11 +212,11 @@ func TestANoteThatIsHalfRewrittenIsNoNews(t *testing.T) {
 func FuzzNote(f *testing.F) {
 	f.Add([]byte(`{"Rank":1,"Size":3,"Leader":"me","Meeting":1,"Topic":"once","Says":[1]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		l := newLeader(station{board: board(t.TempDir()), name: "me", limit: patient, began: time.Now()}, 3)
-		testkit.Check(t, os.WriteFile(l.board.path("1-"+staleToken), seal(text), 0o644))
-		own := note{Place: Place{Size: 3}}
+		l := newLeader(endpoint{rendezvous: rendezvous(t.TempDir()), name: "me", limit: patient, began: time.Now()}, 3)
+		testkit.Check(t, os.WriteFile(l.rendezvous.path("1-"+staleToken), seal(text), 0o644))
+		own := status{Place: Place{Size: 3}}
 		for range 3 {
-			if answer, _, _ := l.look(&own, &call{topic: "once", since: time.Now()}, true); answer != nil {
+			if answer, _, _ := l.poll(&own, &arrival{topic: "once", since: time.Now()}, true); answer != nil {
 				t.Error("one note stood for two ranks")
 			}
 		}

@@ -40,6 +40,9 @@ func Sum(each []result.Rate) result.Rate {
 	for i := range trials {
 		trials[i].Seconds *= excess
 	}
+	if each[0].DriftShare > 0 {
+		return WithDrift(result.Measured(trials))
+	}
 	return result.Measured(trials)
 }
 

@@ -4,6 +4,7 @@ package testkit
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"image"
 	"image/color"
 	"image/draw"
@@ -102,4 +103,13 @@ func JPEG(width, height int, level byte) []byte {
 		panic(err)
 	}
 	return data.Bytes()
+}
+
+// Levels makes the files of some JPEGs whose pixels equal their number.
+func Levels(count int) map[string][]byte {
+	files := map[string][]byte{}
+	for i := range count {
+		files[fmt.Sprintf("%03d.jpg", i)] = JPEG(16, 8, byte(i))
+	}
+	return files
 }

@@ -35,21 +35,18 @@ type Cards struct {
 	open   int
 }
 
-// Opener is the type of gpu.OpenCard.
-type Opener = func(ctx context.Context, cudaID int, python string) (gpu.Card, error)
-
-// Install puts the cards in an opener's place for one test, which fails if it leaves one open.
-func (c *Cards) Install(t *testing.T, opener *Opener) {
+// Install puts the cards in the place of the real ones for one test, which fails if it leaves one open.
+func (c *Cards) Install(t *testing.T) {
 	t.Helper()
-	before := *opener
-	*opener = func(_ context.Context, cudaID int, _ string) (gpu.Card, error) {
+	before := gpu.OpenCard
+	gpu.OpenCard = func(_ context.Context, cudaID int, _ string) (gpu.Card, error) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.opened, c.open = append(c.opened, cudaID), c.open+1
 		return &card{Cards: c, id: cudaID}, nil
 	}
 	t.Cleanup(func() {
-		*opener = before
+		gpu.OpenCard = before
 		// A pipeline that failed frees its memory in the background.
 		for start := time.Now(); c.Open() > 0; time.Sleep(time.Millisecond) {
 			if time.Since(start) > 10*time.Second {
@@ -209,7 +206,7 @@ func taps(a gpu.Axis) [][]tap {
 // NeedCard skips a test on a machine without a GPU.
 func NeedCard(t *testing.T) {
 	t.Helper()
-	if devices, _ := gpu.System().Visible(); len(devices) == 0 {
+	if devices, _ := gpu.Installed.Visible(); len(devices) == 0 {
 		t.Skip("there is no GPU")
 	}
 }

@@ -29,7 +29,8 @@ type Disk struct {
 	Stalled atomic.Bool
 	Stuck   atomic.Int32
 
-	// Peak is the most reads that were in flight.
+	// Reads counts them all, and Peak is the most that were in flight.
+	Reads    atomic.Int64
 	Peak     atomic.Int32
 	inFlight atomic.Int32
 
@@ -64,6 +65,7 @@ func (d *Disk) Mount(t *testing.T, folder string) string {
 }
 
 func (d *Disk) delay(bytes int) {
+	d.Reads.Add(1)
 	if n := d.inFlight.Add(1); n > d.Peak.Load() {
 		d.Peak.Store(n)
 	}

@@ -1,0 +1,43 @@
+package experiment
+
+import (
+	"context"
+	"time"
+
+	"github.com/iobound/iobound/bench/internal/meter"
+	"github.com/iobound/iobound/bench/internal/warnings"
+	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/gpudecode"
+)
+
+// minGPUTrial spans a few of the chunks in which a GPU delivers.
+const minGPUTrial = 40 * time.Millisecond
+
+// tryGPUDecoding compares each GPU engine with the CPUs. Its failure costs only its own advice.
+func (s OnSample) tryGPUDecoding(ctx context.Context, original meter.Harness) {
+	if !s.mayDecodeOnGPUs() {
+		return
+	}
+	var changes []*change
+	for _, name := range []string{gpudecode.NVJPEG, gpudecode.Hybrid} {
+		h := original
+		h.GPU.Engine = name
+		changes = append(changes, &change{Experiment: result.Experiment{Name: "gpu_decode", Engine: name}, decoding: s.decoding(h, "engine "+name)})
+	}
+	if err := s.measure(ctx, original, changes); err != nil && ctx.Err() == nil {
+		warnings.Add(s.Out, "Decoding on the GPU could not be tried: %v.", err)
+	}
+}
+
+func (s OnSample) mayDecodeOnGPUs() bool {
+	out, profile := s.Out, s.Out.Dataset.Profile
+	switch {
+	case len(s.Harness.GPU.IDs) == 0, out.Pipeline.Decoded != nil, s.Verdict.Bound == "storage":
+		return false
+	case out.Host.CPUShare > 0:
+		return false // one rank's rate says nothing of a whole cluster's
+	case out.Demand.Source == "reference":
+		return false // it says nothing of these GPUs, and may stand in for them because they are busy
+	}
+	return plan(s.Harness, decodingDivisor).Length >= minGPUTrial && 2*profile.Codecs["JPEG"] >= profile.Sampled
+}

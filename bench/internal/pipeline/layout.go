@@ -1,0 +1,117 @@
+package pipeline
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/iobound/iobound/internal/human"
+)
+
+const (
+	// deepReaders hide the latency of network storage.
+	deepReaders = 64
+	// ChunkReaders are enough for chunks of a packed file, where reading ahead hides the latency, and more would only make a disk seek.
+	ChunkReaders = 8
+	minReaders   = 8
+
+	// Small images travel in groups, so that queues and locks cost little beside decoding.
+	groupBytes    = 128 << 10
+	maxGroupSize  = 64
+	readAheadRoom = 16 << 20
+
+	// A worker may run this many images ahead of a slow one, as far as this memory allows.
+	slotsAhead     = 32
+	slotBytesAhead = 20 << 20
+
+	defaultBatchSize     = 128
+	maxDefaultBatchBytes = 256 << 20
+
+	// WindowBytes is how much of a packed file arrives at once.
+	WindowBytes   = 2 << 20
+	maxWaveImages = 1 << 14
+)
+
+// Layout is the size of a pipeline's pools, queues and buffers.
+type Layout struct {
+	Workers, Readers   int
+	Batches, BatchSize int
+	// ReadOnly leaves the decoding out.
+	ReadOnly bool
+	// InOrder is set if images fill a batch one after another, and their names are kept.
+	InOrder bool
+
+	groups, groupSize int
+}
+
+// Layout suits the data and an order.
+func (w Workload) Layout(workers int, o *Order) Layout {
+	l := Layout{Workers: workers, Readers: cmp.Or(w.Readers, w.suitableReaders(workers, o))}
+	l.groupSize = int(min(max(groupBytes/ImageBytes(w.Data.Info()), 1), maxGroupSize))
+	l.groups = l.Readers + 2*workers
+	return w.withBatchSize(l, w.BatchSize)
+}
+
+func (w Workload) suitableReaders(workers int, o *Order) int {
+	switch data := w.Data.Info(); {
+	case data.InMemory:
+		return workers
+	case data.Streams:
+		// Readers inflate, which is work for every CPU.
+		return max(ChunkReaders, workers)
+	case data.Packed && o.spanUnits > 1:
+		return ChunkReaders
+	default:
+		// Large files need fewer reads in flight to keep storage busy, and would take more memory.
+		return int(max(min(readAheadRoom/ImageBytes(data), deepReaders), minReaders))
+	}
+}
+
+func (w Workload) withBatchSize(l Layout, size int) Layout {
+	ahead := min(max(slotsAhead, 2*l.groupSize), max(slotBytesAhead/max(w.SlotBytes, 1), 2))
+	l.BatchSize = size
+	l.Batches = 1 + (l.Workers*ahead+size-1)/size
+	return l
+}
+
+// ReadLayout only reads. Its batches are a multiple of the workload's that spans a wave of reads: on
+// slow storage those end together, and a trial that caught a part of a wave would mislead.
+func (w Workload) ReadLayout(o *Order) Layout {
+	l, info := w.Layout(w.CPUs, o), w.Data.Info()
+	wave := l.Readers
+	if info.Packed {
+		wave *= max(1, min(o.SpanImages(), int(WindowBytes/ImageBytes(info))))
+	}
+	l = w.withBatchSize(l, (min(wave, maxWaveImages)+w.BatchSize-1)/w.BatchSize*w.BatchSize)
+	l.ReadOnly = true
+	return l
+}
+
+// withRoomFor makes room for images that an engine holds.
+func (l Layout) withRoomFor(images int) Layout {
+	l.groups += (images + l.groupSize - 1) / l.groupSize
+	l.Batches += (images + l.BatchSize - 1) / l.BatchSize
+	return l
+}
+
+// inOrder fills one batch with the order's images, one after another.
+func inOrder(batchSize int) Layout {
+	return Layout{Workers: 1, Readers: 1, Batches: 1, BatchSize: batchSize, InOrder: true, groups: 2, groupSize: 1}
+}
+
+// DefaultBatchSize is 128, halved until a batch is under 256 MB.
+func (w Workload) DefaultBatchSize() int {
+	size := defaultBatchSize
+	for size > 1 && size*w.SlotBytes > maxDefaultBatchBytes {
+		size /= 2
+	}
+	return size
+}
+
+// CheckMemory refuses batches that the free memory cannot hold.
+func (w Workload) CheckMemory(l Layout, free int64) error {
+	if need := int64(l.Batches) * int64(l.BatchSize) * int64(w.SlotBytes); need > free {
+		return fmt.Errorf("%d batches of %s need %s, and %s of memory is free; lower --batch-size or --workers, or use --pixels uint8",
+			l.Batches, human.Count(l.BatchSize, "image"), human.Bytes(need), human.Bytes(free))
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+package pipeline
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/iobound/iobound/bench/internal/benchtest"
+	"github.com/iobound/iobound/internal/testkit"
+	"github.com/iobound/iobound/loader"
+)
+
+func noOptions() loader.ReadOptions { return loader.ReadOptions{} }
+
+func workloadOf(t *testing.T, files map[string][]byte) (Workload, *Order) {
+	t.Helper()
+	data := benchtest.Open(t, testkit.Files(t, files))
+	w := Workload{Data: data, Decode: benchtest.Tiny(t), CPUs: 2, BatchSize: 8, SlotBytes: 16, Failures: NewFailures()}
+	return w, NewOrder("shuffle", data.Info(), data.Units(), 1)
+}
+
+func TestEverySlotHoldsOneWholeGoodImage(t *testing.T) {
+	files := testkit.Levels(50)
+	files["007.jpg"], files["031.jpg"] = nil, []byte("broken")
+	for _, l := range []Layout{
+		{Workers: 4, Readers: 9, groups: 12, groupSize: 7, Batches: 2, BatchSize: 5},
+		{Workers: 8, Readers: 1, groups: 2, groupSize: 1, Batches: 1, BatchSize: 1},
+		{Workers: 1, Readers: 3, groups: 4, groupSize: 64, Batches: 3, BatchSize: 100},
+	} {
+		w, order := workloadOf(t, files)
+		p, err := Open(t.Context(), w, l)
+		testkit.Check(t, err)
+		s, err := p.Start(t.Context(), order, noOptions)
+		testkit.Check(t, err)
+		var seen [256]int
+		for range 9600 / l.BatchSize {
+			b, err := s.Next(nil)
+			testkit.Check(t, err)
+			for _, tensor := range b.tensors {
+				if seen[tensor.Data[0]]++; bytes.Count(tensor.Data, tensor.Data[:1]) != 16 {
+					t.Errorf("%+v: a slot holds %v", l, tensor.Data)
+				}
+				// A slot that is delivered again without being filled shows as image 255.
+				copy(tensor.Data, bytes.Repeat([]byte{255}, 16))
+			}
+			s.Release(b)
+		}
+		s.Stop()
+		p.Close()
+		for level, count := range seen {
+			if good := level < 50 && level != 7 && level != 31; good && (count < 180 || count > 220) || !good && count > 0 {
+				t.Errorf("%+v: image %d came %d times in about 200 epochs", l, level, count)
+			}
+		}
+	}
+}
+
+func TestEveryOrderCoversEachEpochOnce(t *testing.T) {
+	const units = 1003
+	info := loader.Info{Images: units, Bytes: units << 20, Packed: true}
+	epoch := func(o *Order) (visited []int) {
+		spans := make([]Span, o.spans)
+		o.take(spans)
+		for _, s := range spans {
+			for unit := s.First; unit < s.End; unit++ {
+				visited = append(visited, unit)
+			}
+		}
+		return visited
+	}
+	for name, spanUnits := range map[string]int{"shuffle": 1, "chunk": 8, "sequential": 8} {
+		o := NewOrder(name, info, units, 5)
+		first, second := epoch(o), epoch(o)
+		for _, visited := range [][]int{first, second} {
+			if distinct := slices.Compact(slices.Sorted(slices.Values(visited))); len(visited) != units || len(distinct) != units || distinct[units-1] != units-1 {
+				t.Errorf("%s: an epoch has %d units, %d of them different", name, len(visited), len(distinct))
+			}
+		}
+		inOrder := name == "sequential"
+		if o.spanUnits != spanUnits || slices.IsSorted(first) != inOrder || slices.Equal(first, second) != inOrder ||
+			!slices.Equal(first, epoch(NewOrder(name, info, units, 5))) || slices.Equal(first, epoch(NewOrder(name, info, units, 6))) != inOrder {
+			t.Errorf("%s: spans of %d, starting %v and then %v", name, o.spanUnits, first[:20], second[:20])
+		}
+	}
+}
+
+func TestASequentialRunSkipsThroughTheData(t *testing.T) {
+	o, spans := NewOrder("sequential", loader.Info{Images: 1000}, 1000, 0), make([]Span, 1)
+	o.SkipTo(0.5)
+	o.SkipTo(0.25)
+	if o.take(spans); spans[0].First != 500 {
+		t.Errorf("it reads unit %d, want 500", spans[0].First)
+	}
+}
+
+func TestStartingAndStoppingLeavesNoFailureAndNoDescriptor(t *testing.T) {
+	var members []testkit.Member
+	for name, data := range testkit.Levels(30) {
+		members = append(members, testkit.Member{Name: name, Data: data})
+	}
+	w, order := workloadOf(t, map[string][]byte{"a.tgz": testkit.Compress(testkit.Tar(members...), "gzip"), "b.tar.gz": testkit.Compress(testkit.Tar(members...), "gzip")})
+	p, err := Open(t.Context(), w, w.Layout(2, order))
+	testkit.Check(t, err)
+	defer p.Close()
+	before, _ := os.ReadDir("/dev/fd")
+	for range 20 {
+		s, err := p.Start(t.Context(), order, noOptions)
+		testkit.Check(t, err)
+		_, err = s.Next(nil)
+		s.Stop()
+		testkit.Check(t, err)
+	}
+	if after, _ := os.ReadDir("/dev/fd"); len(after) > len(before) || w.Failures.Count().Failed > 0 {
+		t.Errorf("%d descriptors became %d, and %+v", len(before), len(after), w.Failures.Count())
+	}
+}
+
+func TestALimitedOrderKeepsToTheStartOfAStream(t *testing.T) {
+	var members []testkit.Member
+	for i := range 50 {
+		members = append(members, testkit.Member{Name: fmt.Sprint(i, ".jpg"), Data: make([]byte, 100)})
+	}
+	w, order := workloadOf(t, map[string][]byte{"a.tgz": testkit.Compress(testkit.Tar(members...), "gzip")})
+	reader, err := w.Data.NewReader()
+	testkit.Check(t, err)
+	f := newFeed(reader, order.Only([]Span{order.Next()}, 3, 1), 1)
+	var names []string
+	for sample := (loader.Sample{}); len(names) < 5; {
+		if _, err := f.next(&sample); !errors.Is(err, io.EOF) {
+			names = append(names, sample.StoredName())
+		}
+	}
+	if !slices.Equal(names, []string{"0.jpg", "1.jpg", "2.jpg", "0.jpg", "1.jpg"}) {
+		t.Error(names)
+	}
+}

@@ -1,0 +1,104 @@
+package pipeline
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/iobound/iobound/dataset"
+	"github.com/iobound/iobound/decode"
+	"github.com/iobound/iobound/loader"
+)
+
+// group is the samples that pass from a reader to a worker together. It owns their buffers.
+type group struct {
+	samples []loader.Sample
+	seeds   []uint64
+	slots   []slot
+	jobs    []decode.Job
+	// pending counts the parts of the group that an engine has not finished.
+	pending atomic.Int32
+}
+
+func newGroup(size int) *group {
+	return &group{samples: make([]loader.Sample, size), seeds: make([]uint64, 0, size), slots: make([]slot, 0, size), jobs: make([]decode.Job, size)}
+}
+
+// work decodes groups straight into batch slots.
+func (s *Stream) work(w worker) {
+	for {
+		w.awaitTurn()
+		idleSince := time.Now()
+		g := s.receive(s.ready)
+		if g == nil {
+			return
+		}
+		s.clocks.starved.add(time.Since(idleSince))
+		g.slots = g.slots[:0]
+		g.pending.Store(1)
+		// A group can straddle two batches, and then goes in parts.
+		for len(g.slots) < len(g.seeds) {
+			first, asked := len(g.slots), time.Now()
+			g.slots = s.ring.claim(g.slots, len(g.seeds)-first)
+			if len(g.slots) == first {
+				return
+			}
+			s.clocks.blocked.add(time.Since(asked))
+			s.submit(w, g, first)
+		}
+		s.recycle(g)
+		// A worker that never yields has its processor taken away during each cgo call, and
+		// the runtime then polls every 20 µs: 17,000 context switches a second on two cores.
+		// Yielding also lets the reader just woken run on this thread.
+		runtime.Gosched()
+	}
+}
+
+// submit hands the engine the group's samples from first on that have a slot.
+func (s *Stream) submit(w worker, g *group, first int) {
+	slots := g.slots[first:]
+	samples, jobs := g.samples[first:len(g.slots)], g.jobs[first:len(g.slots)]
+	for i, at := range slots {
+		if at.batch.names != nil {
+			at.batch.names[at.index] = samples[i].Name()
+		}
+		jobs[i] = decode.Job{Source: dataset.Source(&samples[i]), Seed: g.seeds[first+i], Tensor: &at.batch.tensors[at.index]}
+	}
+	start := time.Now()
+	g.pending.Add(1)
+	s.decoding.Add(1)
+	w.submit(jobs, slots, func() {
+		defer s.decoding.Done()
+		s.count(samples, jobs)
+		s.ring.finish(slots, jobs)
+		s.recycle(g)
+	})
+	// Waiting for room on a GPU counts: the decoding stage is then at work.
+	s.clocks.busy.add(time.Since(start))
+}
+
+// count records the outcome of finished jobs.
+func (s *Stream) count(samples []loader.Sample, jobs []decode.Job) {
+	var inGoDecoders, resizing time.Duration
+	decoded := 0
+	for i, job := range jobs {
+		inGoDecoders += job.GoTime
+		resizing += job.ResizeTime
+		if job.Err != nil {
+			s.fail(&samples[i], job.Err)
+		} else {
+			decoded++
+		}
+	}
+	s.failures.succeed(decoded)
+	s.clocks.attempts.Add(int64(len(jobs)))
+	s.clocks.inGoDecoders.add(inGoDecoders)
+	s.clocks.resizing.add(resizing)
+}
+
+// recycle returns a group to the readers once its worker and its engine are both done with it.
+func (s *Stream) recycle(g *group) {
+	if g.pending.Add(-1) == 0 {
+		s.empty <- g
+	}
+}
