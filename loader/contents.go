@@ -57,55 +57,24 @@ func (e Entry) MarshalJSON() ([]byte, error) {
 // Inspect counts what the data set holds. It reads the head of every record in a RecordIO
 // file or a tar shard, and none of the images of an index or a folder.
 func (d *Dataset) Inspect(ctx context.Context) (Contents, error) {
-	c, err := d.format.contents(ctx)
-	c.Kind, c.Layout, c.Paths, c.Set, c.Root = d.info.Kind, d.info.Layout, d.info.Paths, d.info.Set, d.info.Root
-	c.Warnings = append([]string{}, slices.Concat(d.info.Warnings, c.Warnings)...)
-	return c, err
-}
-
-// classes collects the different labels, as long as each image has just one.
-type classes struct {
-	seen    map[uint64]bool
-	vectors bool
-}
-
-func (c *classes) add(label []float64) {
-	if c.seen == nil {
-		c.seen = map[uint64]bool{}
-	}
-	if len(label) == 1 {
-		c.seen[math.Float64bits(label[0])] = true
-	}
-	c.vectors = c.vectors || len(label) > 1
-}
-
-func (c *classes) count() int {
-	if c.vectors {
-		return 0
-	}
-	return len(c.seen)
-}
-
-// catalogue is a format that knows every sample's name and label without reading it.
-type catalogue interface {
-	units() int
-	storedName(i int) string
-	appendLabel(label []float64, i int) []float64
-}
-
-func catalogueContents(c catalogue, classOnly bool) Contents {
-	labelOf := func(label []float64, i int) []float64 {
-		if label = c.appendLabel(label[:0], i); classOnly {
-			return label[:min(len(label), 1)]
-		}
-		return label
-	}
-	var found classes
-	var label []float64
-	for i := range c.units() {
-		label = labelOf(label, i)
-		found.add(label)
-	}
-	entry := func(i int) Entry { return Entry{Name: c.storedName(i), Label: labelOf(nil, i)} }
-	return Contents{Images: c.units(), Classes: found.count(), First: entry(0), Last: entry(c.units() - 1)}
+	c, err := d.source.Contents(ctx)
+	return Contents{
+		Kind:           d.info.Kind,
+		Layout:         d.info.Layout,
+		Paths:          d.info.Paths,
+		Set:            d.info.Set,
+		Root:           d.info.Root,
+		Images:         c.Images,
+		Sets:           c.Sets,
+		Classes:        c.Classes,
+		Boxes:          c.Boxes,
+		Bytes:          c.Bytes,
+		BytesEstimated: c.BytesEstimated,
+		Shape:          c.Shape,
+		Skipped:        c.Skipped,
+		First:          Entry(c.First),
+		Last:           Entry(c.Last),
+		// An empty list, unlike nil, is [] in JSON.
+		Warnings: append([]string{}, slices.Concat(d.info.Warnings, c.Warnings)...),
+	}, err
 }

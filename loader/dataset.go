@@ -1,41 +1,14 @@
-// Package loader reads image data sets: RecordIO files, tar shards, image folders, MatConvNet's
-// imdb.mat, lists, Pascal VOC, COCO, roidb caches and experiment files. It opens them read-only and decodes nothing.
-//
-// A data set is a run of units, any span of which can be read apart from the others. A unit
-// may be one record, a range of bytes that holds several or none, or a whole compressed file.
 package loader
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"path/filepath"
-	"slices"
-	"strings"
-	"sync"
 
 	"github.com/iobound/iobound/internal/human"
+	"github.com/iobound/iobound/loader/internal/format"
+	"github.com/iobound/iobound/loader/internal/store"
 )
-
-// Options say which part of a data set to open, and where its pieces are.
-type Options struct {
-	// Root is the folder that holds the images of an index.
-	Root string
-	// Set is a split: train, val, test, all or a VOC set. The default is train where the format records splits, or else all.
-	Set string
-	// Index is a RecordIO file's .idx, if that is not beside it under the same name.
-	Index string
-	// WithoutIndex reads every record of a RecordIO file, whatever an .idx lists.
-	WithoutIndex bool
-	// Column is the one with the paths in a table: its heading, or its number from 1.
-	Column string
-	// MaxRecordBytes bounds one stored image (1 GiB), MaxInflatedBytes what an index or a pixel imdb takes in
-	// memory (three quarters of what is free), and MaxNesting the depth of its values (64).
-	MaxRecordBytes, MaxInflatedBytes int64
-	MaxNesting                       int
-}
 
 // Info is what opening a data set found out.
 type Info struct {
@@ -71,172 +44,65 @@ type Info struct {
 	LeftOut map[string]error
 }
 
-func (i *Info) leaveOut(path string, reason error) {
-	if i.LeftOut == nil {
-		i.LeftOut = map[string]error{}
-	}
-	i.LeftOut[path] = reason
-}
-
-// Sample is one image as it is stored. Reading into the same Sample again reuses its memory.
-type Sample struct {
-	// Data is an image file's bytes or, if Width is set, rows of interleaved 8-bit pixels.
-	Data                    []byte
-	Width, Height, Channels int
-	Label                   []float64
-
-	buffer   []byte
-	origin   interface{ name(position int64) string }
-	position int64
-	// member is the name within an archive.
-	member string
-}
-
-// Name says where the sample came from, in a way that a user can find it by.
-func (s *Sample) Name() string {
-	if s.origin == nil {
-		return ""
-	} else if s.member != "" {
-		return s.member + " in " + s.origin.name(s.position)
-	}
-	return s.origin.name(s.position)
-}
-
-// Clone returns a copy that shares no memory with the sample.
-func (s *Sample) Clone() Sample {
-	c := *s
-	c.Data, c.Label, c.buffer = slices.Clone(s.Data), slices.Clone(s.Label), nil
-	return c
-}
-
-// StoredName is the data set's own name for the sample, such as its path below the root.
-func (s *Sample) StoredName() string {
-	if c, ok := s.origin.(catalogue); ok {
-		return c.storedName(int(s.position))
-	}
-	return cmp.Or(s.member, filepath.Base(s.Name()))
-}
-
-// format is one kind of data set, opened.
-type format interface {
-	units() int
-	cursor(ReadOptions) (cursor, error)
-	extents(first, end int) []Extent
-	contents(ctx context.Context) (Contents, error)
-	// shard changes what differs in a copy of the data set's Info.
-	shard(ctx context.Context, t turn, info *Info) (format, error)
-	close() error
-}
-
-// cursor is a format's side of Reader.
-type cursor interface {
-	seek(from, to int)
-	next(s *Sample) error
-	close()
-}
-
 // Dataset is an open data set. It is safe for concurrent use.
 type Dataset struct {
-	info   Info
-	format format
-	// borrowed is set for a shard, whose files are another data set's.
-	borrowed bool
-	// readers are the open ones of the data set and of its shards.
-	readers *sync.Map
+	info   format.Info
+	source format.Source
+	// store knows the open files of the data set, its shards and all their readers.
+	store   store.Store
+	isShard bool
 }
 
 // Info describes the data set.
-func (d *Dataset) Info() Info { return d.info }
+func (d *Dataset) Info() Info { return Info(d.info) }
 
 // Units is the number of units.
-func (d *Dataset) Units() int { return d.format.units() }
+func (d *Dataset) Units() int { return d.source.Units() }
 
-// Close closes the data set's files, and those that its readers still hold.
+// Close closes the data set's files, and any that its readers or those of its shards still hold.
+// On a shard it does nothing.
 func (d *Dataset) Close() error {
-	if d.borrowed {
+	if d.isShard {
 		return nil
 	}
-	for reader := range d.readers.Range {
-		_ = reader.(*Reader).Close() // it only read
+	return d.store.Close()
+}
+
+// Shard is the part of a data set that one of count ranks reads, counting from 0. The shards share no
+// image and leave none out. A shard uses the data set's open files, and so needs no closing.
+//
+// RecordIO is cut as MXNet cuts it. Tar files are dealt out whole, as by WebDataset, unless there are
+// fewer than ranks. Every other format gives a rank each count-th image, as PyTorch's DistributedSampler does.
+func (d *Dataset) Shard(ctx context.Context, index, count int) (*Dataset, error) {
+	if index < 0 || index >= count {
+		return nil, fmt.Errorf("there is no shard %d of %d: they count from 0", index, count)
 	}
-	return d.format.close()
-}
-
-// NewReader returns a reader for one goroutine. It fails if an index's images were not found.
-func (d *Dataset) NewReader() (*Reader, error) { return d.NewReaderWith(ReadOptions{}) }
-
-// NewReaderWith is NewReader with options.
-func (d *Dataset) NewReaderWith(options ReadOptions) (*Reader, error) {
-	return d.NewReaderContext(context.Background(), options)
-}
-
-// NewReaderContext is NewReaderWith for a reader that stops when the context ends.
-func (d *Dataset) NewReaderContext(ctx context.Context, options ReadOptions) (*Reader, error) {
-	c, err := d.format.cursor(options)
+	shard := &Dataset{info: d.info, store: d.store, isShard: true}
+	source, err := d.source.Shard(ctx, format.Rank{Index: index, Count: count}, &shard.info)
+	if errors.Is(err, format.ErrEmptyShard) {
+		return nil, fmt.Errorf("%s: of its %s, shard %d of %d would get none; start fewer ranks, or give more data",
+			format.Listed(d.info.Paths), human.Count(d.info.Images, "image"), index, count)
+	}
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{ctx: ctx, cursor: c, units: d.Units(), open: d.readers}
-	d.readers.Store(r, true)
-	return r, nil
+	shard.source = source
+	return shard, nil
 }
 
-// Reader reads the samples in a span of units.
-type Reader struct {
-	ctx    context.Context
-	cursor cursor
-	units  int
-	open   *sync.Map
-	closed bool
-	// stopped is set once Next has said why it cannot read the selected span.
-	stopped bool
+// Extent is where stored images lie, so that another program can read them.
+type Extent struct {
+	Path string
+	// Length is zero if the file is one image. Otherwise it is a RecordIO file or a tar shard, as Info.Kind
+	// says, and the images are those that start within Length bytes from Offset. A compressed shard is meant whole.
+	Offset, Length int64
 }
 
-// Close releases the reader's files and decompressors. It is safe to call twice.
-func (r *Reader) Close() error {
-	r.closed = true
-	r.cursor.close()
-	r.open.Delete(r)
-	return nil
-}
-
-// Select starts on the units from first up to, and not including, end.
-func (r *Reader) Select(first, end int) {
-	r.stopped = false
-	r.cursor.seek(min(max(first, 0), r.units), min(max(end, 0), r.units))
-}
-
-// Next reads the next sample, and returns io.EOF after the span's last. Any other error
-// concerns that one sample, whose Name is set, and reading can go on.
-//
-// Once the reader's context has ended, Next returns the context's error, and after Close it returns
-// fs.ErrClosed. Either ends the span: the call after it returns io.EOF.
-func (r *Reader) Next(s *Sample) error {
-	*s = Sample{buffer: s.buffer, Label: s.Label[:0]}
-	err := r.ctx.Err()
-	if r.closed {
-		err = fs.ErrClosed
+// Extents gives those of the units from first up to, and not including, end. A data set that is InMemory has none.
+func (d *Dataset) Extents(first, end int) []Extent {
+	var extents []Extent
+	for _, extent := range d.source.Extents(max(first, 0), min(end, d.Units())) {
+		extents = append(extents, Extent(extent))
 	}
-	switch {
-	case r.stopped:
-		return io.EOF
-	case err != nil:
-		r.stopped = true
-		return err
-	}
-	return r.cursor.next(s)
-}
-
-func (i *Info) warn(format string, args ...any) {
-	i.Warnings = append(i.Warnings, fmt.Sprintf(format, args...))
-}
-
-// listed gives the first few names, for a message.
-func listed(names []string) string {
-	const most = 6
-	text := strings.Join(names[:min(len(names), most)], ", ")
-	if len(names) > most {
-		text += " and " + human.Number(len(names)-most) + " more"
-	}
-	return text
+	return extents
 }

@@ -1,4 +1,4 @@
-package loader
+package loader_test
 
 import (
 	"fmt"
@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/iobound/iobound/internal/testkit"
+	"github.com/iobound/iobound/loader"
+	"github.com/iobound/iobound/loader/internal/loadertest"
 )
 
 // inFolder moves to a new folder with the files. An image holds its own name.
@@ -23,9 +25,9 @@ func inFolder(t *testing.T, texts map[string]string, images ...string) {
 }
 
 // wantImages holds what is read against the names of the images that should be.
-func wantImages(t *testing.T, d *Dataset, want ...string) {
+func wantImages(t *testing.T, d *loader.Dataset, want ...string) {
 	t.Helper()
-	samples, got := readAll(t, d, 2)
+	samples, got := loadertest.ReadAll(t, d, 2)
 	for _, s := range samples {
 		got = append(got, string(s.Data))
 	}
@@ -49,14 +51,14 @@ func TestPublicIndexes(t *testing.T) {
 			continue
 		}
 		checked++
-		d := mustOpen(t, Options{}, testkit.Shared(t, "imdb/"+name))
-		c, labels := mustInspect(t, d), map[string]int{}
+		d := loadertest.Open(t, loader.Options{}, testkit.Shared(t, "imdb/"+name))
+		c, labels := loadertest.Inspect(t, d), map[string]int{}
 		if c.Images != want.Lines+want.Entries+want.Images || c.First.Name != want.FirstName+want.FirstImage || c.Last.Name != want.LastName+want.LastImage ||
 			want.Lines == 0 && c.Boxes != want.Boxes+want.Annotations || (d.Info().Recipe == "none") != strings.HasPrefix(name, "mtcnn") {
 			t.Errorf("%s: %+v, recipe %s", name, c, d.Info().Recipe)
 		}
 		for i := range d.Units() {
-			if label := d.format.(*imageFiles).appendLabel(nil, i); label != nil {
+			if label := d.LabelOf(i); label != nil {
 				labels[fmt.Sprint(label[0])]++
 			}
 		}
@@ -79,30 +81,30 @@ func TestAListFindsItsImagesWhereverItWasMade(t *testing.T) {
 		{"/gone/cat/a.jpg 0\n" + `E:\old\dog\é b.png 1`, "data/images", "data/images"},
 	} {
 		inFolder(t, map[string]string{"data/train.txt": c.list}, a, b, "cat/a.jpg")
-		d := mustOpen(t, Options{Root: c.root}, "data/train.txt")
+		d := loadertest.Open(t, loader.Options{Root: c.root}, "data/train.txt")
 		if wantImages(t, d, a, b); d.Info().Root != c.wantRoot {
 			t.Errorf("%q: the root is %s, want %s", c.list, d.Info().Root, c.wantRoot)
 		}
 	}
-	testkit.WantError(t, openError(t, Options{Root: "cat/none"}, "data/train.txt"), "data/train.txt", "--root", "cat/none/gone/cat/a.jpg")
+	testkit.WantError(t, loadertest.OpenError(t, loader.Options{Root: "cat/none"}, "data/train.txt"), "data/train.txt", "--root", "cat/none/gone/cat/a.jpg")
 }
 
 func TestOneSplitsImagesAreNotTakenForAnothers(t *testing.T) {
 	inFolder(t, map[string]string{"all.csv": "path,label,split\ntrain/cat/1.jpg,cat,Training\nval/cat/1.jpg,cat,valid\nval/dog/2.jpg,dog,valid"}, "disk/cat/1.jpg", "other/dog/2.jpg")
-	testkit.WantError(t, openError(t, Options{Root: "disk", Set: "val"}, "all.csv"), "not found")
-	d := mustOpen(t, Options{Root: "other", Set: "val"}, "all.csv")
+	testkit.WantError(t, loadertest.OpenError(t, loader.Options{Root: "disk", Set: "val"}, "all.csv"), "not found")
+	d := loadertest.Open(t, loader.Options{Root: "other", Set: "val"}, "all.csv")
 	wantImages(t, d, "other/cat/1.jpg: missing: there is no such file", "other/dog/2.jpg")
-	if c := mustInspect(t, d); c.Sets["train"] != 1 || c.Sets["val"] != 2 || c.Last.Label[0] != 1 {
+	if c := loadertest.Inspect(t, d); c.Sets["train"] != 1 || c.Sets["val"] != 2 || c.Last.Label[0] != 1 {
 		t.Errorf("%+v", c)
 	}
 }
 
 func TestAnMTCNNListShowsItsClassAndKeepsItsOffsets(t *testing.T) {
 	inFolder(t, map[string]string{"imglists/train_12.txt": "12/part/0 -1 0.5 0 0 0\n12/negative/0 0\n"}, "images/12/part/0.jpg", "images/12/negative/0.jpg")
-	d := mustOpen(t, Options{}, "imglists/train_12.txt")
-	samples, _ := readAll(t, d, 1)
-	if c := mustInspect(t, d); fmt.Sprint(c.First.Label, c.Classes, labelsOf(samples), d.Info().Recipe) != "[-1] 2 [-1 0.5 0 0 0 0]none" {
-		t.Errorf("%+v, labels %v, %+v", c, labelsOf(samples), d.Info())
+	d := loadertest.Open(t, loader.Options{}, "imglists/train_12.txt")
+	samples, _ := loadertest.ReadAll(t, d, 1)
+	if c := loadertest.Inspect(t, d); fmt.Sprint(c.First.Label, c.Classes, loadertest.Labels(samples), d.Info().Recipe) != "[-1] 2 [-1 0.5 0 0 0 0]none" {
+		t.Errorf("%+v, labels %v, %+v", c, loadertest.Labels(samples), d.Info())
 	}
 }
 
@@ -155,18 +157,18 @@ func TestDetectionDataSets(t *testing.T) {
 		{"data/cache/named.pkl", "", "roidb", []string{"data/pets/cat/a.jpg", "data/pets/dog/b b.jpg"}},
 		{"data/fast_rcnn.mat", "", "imdb", []string{"data/pets/cat/a.jpg", "data/pets/dog/b b.jpg", "data/pets/cat/a.jpg"}},
 	} {
-		d := mustOpen(t, Options{Set: c.set}, c.path)
+		d := loadertest.Open(t, loader.Options{Set: c.set}, c.path)
 		if wantImages(t, d, c.want...); d.Info().Kind != c.kind || d.Info().Recipe != "detect" || (d.Info().Scale == [2]int{60, 100}) != strings.HasSuffix(c.path, "ml") {
 			t.Errorf("%s: %+v", c.path, d.Info())
 		}
 	}
-	wantImages(t, mustOpen(t, Options{Set: "SegmentationClass"}, voc07), voc07+"SegmentationClass/001.png")
-	faces := mustOpen(t, Options{}, "data/cache/faces.pkl")
-	if wantImages(t, faces, "data/mtcnn/images/12/part/0.jpg", "data/mtcnn/images/12/part/1.jpg"); faces.Info().Recipe != "none" || mustInspect(t, faces).Last.Label[0] != -1 {
+	wantImages(t, loadertest.Open(t, loader.Options{Set: "SegmentationClass"}, voc07), voc07+"SegmentationClass/001.png")
+	faces := loadertest.Open(t, loader.Options{}, "data/cache/faces.pkl")
+	if wantImages(t, faces, "data/mtcnn/images/12/part/0.jpg", "data/mtcnn/images/12/part/1.jpg"); faces.Info().Recipe != "none" || loadertest.Inspect(t, faces).Last.Label[0] != -1 {
 		t.Errorf("%+v", faces.Info())
 	}
 	for path, want := range map[string]string{"data/VOCdevkit": "2 2", "experiments/rfcn/cfgs/coco.yaml": "1 2", "data/cache/named.pkl": "0 3"} {
-		if c := mustInspect(t, mustOpen(t, Options{}, path)); fmt.Sprint(c.Classes, c.Boxes) != want {
+		if c := loadertest.Inspect(t, loadertest.Open(t, loader.Options{}, path)); fmt.Sprint(c.Classes, c.Boxes) != want {
 			t.Errorf("%s: %+v, want the classes and boxes %s", path, c, want)
 		}
 	}
@@ -174,10 +176,10 @@ func TestDetectionDataSets(t *testing.T) {
 
 func TestDetectionDataSetsNameWhatIsWrong(t *testing.T) {
 	inRepository(t)
-	testkit.WantError(t, openError(t, Options{Set: "2012_test"}, "data/VOCdevkit"), `"2012_test"`, "test, train, trainval, val, all")
-	testkit.WantError(t, openError(t, Options{}, "data/cache/voc_2007_test_gt_roidb.pkl"), `no "image" key`, "1 image for its 2 entries")
-	testkit.WantError(t, openError(t, Options{Root: "absent"}, "city.yml"), "city.yml", "absent/data/city", "--root")
-	testkit.WantError(t, openError(t, Options{Set: "train2017"}, "experiments/rfcn/cfgs/coco.yaml"), "instances_train2017.json is not there")
-	testkit.WantText(t, strings.Join(mustInspect(t, mustOpen(t, Options{}, "data/coco/annotations/image_info_test-dev2015.json")).Warnings, ""), "truncated")
-	testkit.WantText(t, warningsOf(mustOpen(t, Options{}, "data/coco")), "instances_minival2014.json")
+	testkit.WantError(t, loadertest.OpenError(t, loader.Options{Set: "2012_test"}, "data/VOCdevkit"), `"2012_test"`, "test, train, trainval, val, all")
+	testkit.WantError(t, loadertest.OpenError(t, loader.Options{}, "data/cache/voc_2007_test_gt_roidb.pkl"), `no "image" key`, "1 image for its 2 entries")
+	testkit.WantError(t, loadertest.OpenError(t, loader.Options{Root: "absent"}, "city.yml"), "city.yml", "absent/data/city", "--root")
+	testkit.WantError(t, loadertest.OpenError(t, loader.Options{Set: "train2017"}, "experiments/rfcn/cfgs/coco.yaml"), "instances_train2017.json is not there")
+	testkit.WantText(t, strings.Join(loadertest.Inspect(t, loadertest.Open(t, loader.Options{}, "data/coco/annotations/image_info_test-dev2015.json")).Warnings, ""), "truncated")
+	testkit.WantText(t, loadertest.Warnings(loadertest.Open(t, loader.Options{}, "data/coco")), "instances_minival2014.json")
 }

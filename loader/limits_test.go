@@ -1,4 +1,4 @@
-package loader
+package loader_test
 
 import (
 	"bytes"
@@ -9,11 +9,13 @@ import (
 	"testing"
 
 	"github.com/iobound/iobound/internal/testkit"
+	"github.com/iobound/iobound/loader"
+	"github.com/iobound/iobound/loader/internal/loadertest"
 )
 
 func TestInputPastALimitIsRefusedBeforeRoomIsMadeForIt(t *testing.T) {
 	const large = 24 << 20
-	image := append(slices.Clone(tinyJPEG), make([]byte, large)...)
+	image := append(slices.Clone(loadertest.TinyJPEG), make([]byte, large)...)
 	rec, idx := testkit.RecordIO(testkit.ImageRecord(image, 1))
 	inParts, _ := testkit.RecordIO(testkit.ImageRecord(bytes.Repeat(append([]byte(testkit.Magic), make([]byte, 1<<19)...), 48), 1))
 	shard := testkit.Tar(testkit.Member{Name: "a.jpg", Data: image})
@@ -41,11 +43,11 @@ func TestInputPastALimitIsRefusedBeforeRoomIsMadeForIt(t *testing.T) {
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		options := Options{MaxRecordBytes: 1 << 20, MaxInflatedBytes: 1 << 20}
-		if err := openError(t, options, name); err != nil {
+		options := loader.Options{MaxRecordBytes: 1 << 20, MaxInflatedBytes: 1 << 20}
+		if err := loadertest.OpenError(t, options, name); err != nil {
 			testkit.WantError(t, err, name, want)
 		} else {
-			_, failures := readAll(t, mustOpen(t, options, name), 1)
+			_, failures := loadertest.ReadAll(t, loadertest.Open(t, options, name), 1)
 			testkit.WantText(t, strings.Join(failures, ""), name, want)
 		}
 		// zstd's window takes 8 MB each time that a shard is opened.
@@ -54,11 +56,11 @@ func TestInputPastALimitIsRefusedBeforeRoomIsMadeForIt(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"a.jpg", "a.rec", "a.tar", "a.tar.gz"} {
-		if samples, _ := readAll(t, mustOpen(t, Options{}, name), 1); len(samples) != 1 || !bytes.Equal(samples[0].Data, image) {
+		if samples, _ := loadertest.ReadAll(t, loadertest.Open(t, loader.Options{}, name), 1); len(samples) != 1 || !bytes.Equal(samples[0].Data, image) {
 			t.Errorf("%s is not read within the default limit", name)
 		}
 	}
-	testkit.WantError(t, openError(t, Options{MaxNesting: 200}, "deep.yaml"), "no dataset.image_set")
+	testkit.WantError(t, loadertest.OpenError(t, loader.Options{MaxNesting: 200}, "deep.yaml"), "no dataset.image_set")
 }
 
 func dimensions(sizes ...uint64) (data []byte) {

@@ -1,86 +1,27 @@
-package loader
+package loader_test
 
 import (
 	"encoding/json"
-	"errors"
-	"io"
 	"math"
 	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/iobound/iobound/internal/testkit"
+	"github.com/iobound/iobound/loader"
+	"github.com/iobound/iobound/loader/internal/loadertest"
 )
 
-var tinyJPEG = testkit.JPEG(8, 8, 0)
-
-func mustOpen(t *testing.T, options Options, paths ...string) *Dataset {
-	t.Helper()
-	d, err := Open(t.Context(), paths, options)
-	testkit.Check(t, err)
-	t.Cleanup(func() { testkit.Check(t, d.Close()) })
-	return d
-}
-
-func mustInspect(t *testing.T, d *Dataset) Contents {
-	t.Helper()
-	c, err := d.Inspect(t.Context())
-	testkit.Check(t, err)
-	return c
-}
-
-func openError(t *testing.T, options Options, paths ...string) error {
-	t.Helper()
-	d, err := Open(t.Context(), paths, options)
-	if err == nil {
-		_, err = d.NewReader()
-		testkit.Check(t, d.Close())
-	}
-	return err
-}
-
-// readAll reads a data set in spans of the given number of units.
-func readAll(t *testing.T, d *Dataset, spanUnits int) (samples []Sample, failures []string) {
-	t.Helper()
-	reader, err := d.NewReader()
-	testkit.Check(t, err)
-	var s Sample
-	for first := 0; first < d.Units(); first += spanUnits {
-		reader.Select(first, first+spanUnits)
-		for err := reader.Next(&s); !errors.Is(err, io.EOF); err = reader.Next(&s) {
-			if err != nil {
-				failures = append(failures, s.Name()+": "+err.Error())
-				continue
-			}
-			kept := s
-			kept.Data, kept.Label = slices.Clone(s.Data), slices.Clone(s.Label)
-			samples = append(samples, kept)
-		}
-	}
-	return samples, failures
-}
-
-func labelsOf(samples []Sample) (labels []float64) {
-	for _, s := range samples {
-		labels = append(labels, s.Label...)
-	}
-	return labels
-}
-
-func warningsOf(d *Dataset) string { return strings.Join(d.Info().Warnings, "\n") }
-
 func TestTheKindComesFromTheContent(t *testing.T) {
-	rec, _ := testkit.RecordIO(testkit.ImageRecord(tinyJPEG, 1))
-	folder := testkit.Files(t, map[string][]byte{"a.mat": rec, "b.rec": testkit.Read(t, "testdata/pixels_v7.mat"), "c.rec": tinyJPEG})
+	rec, _ := testkit.RecordIO(testkit.ImageRecord(loadertest.TinyJPEG, 1))
+	folder := testkit.Files(t, map[string][]byte{"a.mat": rec, "b.rec": testkit.Read(t, "testdata/pixels_v7.mat"), "c.rec": loadertest.TinyJPEG})
 	for name, want := range map[string]string{"a.mat": "recordio", "b.rec": "imdb", "c.rec": "folder"} {
-		if got := mustOpen(t, Options{}, filepath.Join(folder, name)).Info().Kind; got != want {
+		if got := loadertest.Open(t, loader.Options{}, filepath.Join(folder, name)).Info().Kind; got != want {
 			t.Errorf("%s is taken for %s, want %s", name, got, want)
 		}
 	}
-	testkit.WantError(t, openError(t, Options{}, folder+"/a.mat", folder+"/b.rec"), "cannot be read as one")
+	testkit.WantError(t, loadertest.OpenError(t, loader.Options{}, folder+"/a.mat", folder+"/b.rec"), "cannot be read as one")
 }
 
 func TestUnusableInputNamesTheFileAndTheCause(t *testing.T) {
@@ -101,12 +42,12 @@ func TestUnusableInputNamesTheFileAndTheCause(t *testing.T) {
 		"labels.rec": "no payload", "v73.mat": "v7.3", "net.mat": "variables [layers]", "pipe": "not a regular file",
 	} {
 		path := filepath.Join(folder, name)
-		testkit.WantError(t, openError(t, Options{}, path), path, want)
+		testkit.WantError(t, loadertest.OpenError(t, loader.Options{}, path), path, want)
 	}
 }
 
 func TestLabelsThatAreNotFiniteSurviveJSON(t *testing.T) {
-	got, err := json.Marshal([]Entry{{Name: "a", Label: []float64{0.5, math.NaN()}}, {Name: "b"}})
+	got, err := json.Marshal([]loader.Entry{{Name: "a", Label: []float64{0.5, math.NaN()}}, {Name: "b"}})
 	if want := `[{"name":"a","label":[0.5,null]},{"name":"b","label":[]}]`; err != nil || string(got) != want {
 		t.Errorf("%s, %v", got, err)
 	}
@@ -114,7 +55,7 @@ func TestLabelsThatAreNotFiniteSurviveJSON(t *testing.T) {
 
 // FuzzOpen holds that any file gives an error, or a data set that can be read to its end.
 func FuzzOpen(f *testing.F) {
-	rec, idx := testkit.RecordIO(testkit.ImageRecord(tinyJPEG[:20], 1), testkit.ImageRecord(tinyJPEG[:40], 1, 2))
+	rec, idx := testkit.RecordIO(testkit.ImageRecord(loadertest.TinyJPEG[:20], 1), testkit.ImageRecord(loadertest.TinyJPEG[:40], 1, 2))
 	f.Add(rec, idx)
 	f.Add(rec, []byte{})
 	f.Add(testkit.Read(f, "testdata/paths_v6.mat"), []byte{})
@@ -124,17 +65,17 @@ func FuzzOpen(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data, index []byte) {
 		folder := testkit.Files(t, map[string][]byte{"data.rec": data, "data.idx": index})
 		// The root keeps names that the fuzzer makes up inside the test's own folder.
-		d, err := Open(t.Context(), []string{folder + "/data.rec"}, Options{Root: folder, MaxInflatedBytes: 1 << 24})
+		d, err := loader.Open(t.Context(), []string{folder + "/data.rec"}, loader.Options{Root: folder, MaxInflatedBytes: 1 << 24})
 		if err != nil {
 			return
 		}
 		defer d.Close()
-		mustInspect(t, d)
+		loadertest.Inspect(t, d)
 		if d.Info().Images < 1 || d.Units() < 1 {
 			t.Fatalf("an empty data set was opened: %+v", d.Info())
 		}
 		if _, err := d.NewReader(); err == nil && (d.Info().Packed || d.Info().InMemory) {
-			readAll(t, d, 2)
+			loadertest.ReadAll(t, d, 2)
 		}
 	})
 }

@@ -1,132 +1,82 @@
+// Package loader reads image data sets: RecordIO files, tar shards, image folders, MatConvNet's
+// imdb.mat, lists, Pascal VOC, COCO, roidb caches and experiment files. It opens them read-only and decodes nothing.
+//
+// A data set is a run of units, any span of which can be read apart from the others. A unit
+// may be one record, a range of bytes that holds several or none, or a whole compressed file.
 package loader
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/iobound/iobound/internal/limit"
+	"github.com/iobound/iobound/loader/internal/format"
+	"github.com/iobound/iobound/loader/internal/pathspec"
+	"github.com/iobound/iobound/loader/internal/store"
 )
 
-const (
-	kindRecordIO = "recordio"
-	kindFolder   = "folder"
-	kindIMDB     = "imdb"
-	kindList     = "list"
-	kindVOC      = "voc"
-	kindCOCO     = "coco"
-	kindROIDB    = "roidb"
-	kindTar      = "tar"
-	// kindExperiment becomes the kind of the data that it names.
-	kindExperiment = "experiment"
-
-	// parallelIO is how many requests are in flight while listing, sampling and counting.
-	// Network storage needs many to hide its latency.
-	parallelIO = 32
-)
-
-// opener is the state of one call of Open.
-type opener struct {
-	Options
-	ctx    context.Context
-	budget *limit.Budget
-	info   *Info
-	// listed holds the folders that were read to tell their kind.
-	listed map[string]*listing
+// Options say which part of a data set to open, and where its pieces are.
+type Options struct {
+	// Root is the folder that holds the images of an index.
+	Root string
+	// Set is a split: train, val, test, all or a VOC set. The default is train where the format records splits, or else all.
+	Set string
+	// Index is a RecordIO file's .idx, if that is not beside it under the same name.
+	Index string
+	// WithoutIndex reads every record of a RecordIO file, whatever an .idx lists.
+	WithoutIndex bool
+	// Column is the one with the paths in a table: its heading, or its number from 1.
+	Column string
+	// MaxRecordBytes bounds one stored image (1 GiB), MaxInflatedBytes what an index or a pixel imdb takes in
+	// memory (three quarters of what is free), and MaxNesting the depth of its values (64).
+	MaxRecordBytes, MaxInflatedBytes int64
+	MaxNesting                       int
 }
 
 // Open opens the data set at the paths, telling its kind from the content. Several paths of one
 // kind count as one data set, and so do paths joined by ";", globs, and ranges such as {000..127}.
+// The context is for this call only.
 func Open(ctx context.Context, paths []string, options Options) (*Dataset, error) {
 	if options.MaxRecordBytes < 0 || options.MaxInflatedBytes < 0 || options.MaxNesting < 0 {
 		return nil, errors.New("a limit cannot be below 0")
 	}
-	d := &Dataset{info: Info{Paths: splitPaths(paths), Set: options.Set, Order: "shuffle"}, readers: &sync.Map{}}
-	limits := limit.Limits{RecordBytes: options.MaxRecordBytes, InflatedBytes: options.MaxInflatedBytes, Nesting: options.MaxNesting}
-	o := &opener{Options: options, ctx: ctx, budget: &limit.Budget{Limits: limits.Complete()}, info: &d.info, listed: map[string]*listing{}}
-	members, err := o.findMembers()
+	r := format.NewRequest(&store.Local{}, formats, format.Options(options))
+	source, err := open(ctx, r, paths)
+	// Once the context has ended, files seem to be missing, so no other outcome can be trusted.
+	err = cmp.Or(ctx.Err(), err)
+	if err != nil {
+		_ = r.Store.Close() // its files were only read
+		return nil, err
+	}
+	return &Dataset{info: *r.Info, source: source, store: r.Store}, nil
+}
+
+func open(ctx context.Context, r *format.Request, patterns []string) (format.Source, error) {
+	r.Info.Paths = pathspec.Split(ctx, r.Store, patterns)
+	paths, err := pathspec.Expand(ctx, r.Store, r.Info.Paths)
 	if err != nil {
 		return nil, err
 	}
-	if options.Index != "" && (d.info.Kind != kindRecordIO || len(members) != 1) {
-		return nil, fmt.Errorf("the index %s needs a single RecordIO file; of several, each .idx is found beside its file", options.Index)
-	}
-	if options.Root != "" && slices.Contains([]string{kindRecordIO, kindFolder, kindTar}, d.info.Kind) {
-		d.info.warn("--root is not used: this data set holds its images itself.")
-	}
-	if options.Column != "" && d.info.Kind != kindList {
-		d.info.warn("--column is not used: this data set is no table.")
-	}
-	if d.format, err = o.open(members); err != nil {
-		return nil, err
-	}
-	return d, nil
-}
-
-func (o *opener) open(members []string) (format, error) {
-	switch o.info.Kind {
-	case kindRecordIO:
-		return o.openRecordIO(members)
-	case kindIMDB:
-		return o.openIMDB(members[0])
-	case kindExperiment:
-		return o.openExperiment(members[0])
-	case kindVOC:
-		return o.openVOC(members)
-	case kindFolder:
-		return o.openFolders(members)
-	case kindList:
-		return o.openLists(members)
-	}
-	members, err := chooseSplit(members, o.info)
+	f, members, err := r.Detect(ctx, paths)
 	if err != nil {
 		return nil, err
 	}
-	switch o.info.Kind {
-	case kindTar:
-		return o.openTar(members)
-	case kindCOCO:
-		return o.openCOCO(members)
+	traits := f.Traits()
+	if r.Options.Index != "" && (!traits.TakesIndex || len(members) != 1) {
+		return nil, fmt.Errorf("the index %s needs a single RecordIO file; of several, each .idx is found beside its file", r.Options.Index)
 	}
-	return o.openROIDB(members)
-}
-
-// findMembers sets the kind, and returns what to open for it.
-func (o *opener) findMembers() (members []string, err error) {
-	paths, err := expand(o.info.Paths)
-	if err != nil {
-		return nil, err
+	if r.Options.Root != "" && traits.HoldsImages {
+		r.Info.Warnf("--root is not used: this data set holds its images itself.")
 	}
-	found := make([]detected, len(paths))
-	if err := inParallel(o.ctx, len(paths), func(i int) { found[i] = detect(paths[i], o.Set) }); err != nil {
-		return nil, err
+	if r.Options.Column != "" && !traits.TakesColumn {
+		r.Info.Warnf("--column is not used: this data set is no table.")
 	}
-	for i, one := range found {
-		if one.err != nil {
-			return nil, one.err
-		}
-		if i > 0 && (one.kind != o.info.Kind || one.kind == kindIMDB || one.kind == kindExperiment) {
-			return nil, fmt.Errorf("%s (%s) and %s (%s) cannot be read as one data set: give one at a time", paths[0], o.info.Kind, paths[i], one.kind)
-		}
-		o.info.Kind, o.listed[asFolder(paths[i])] = one.kind, one.listing
-		members, o.info.Warnings = append(members, one.members...), append(o.info.Warnings, one.warnings...)
-		for path, reason := range one.leftOut {
-			o.info.leaveOut(path, reason)
+	if traits.SplitByName {
+		members, err = format.ChoosePaths(members, r.Info)
+		if err != nil {
+			return nil, err
 		}
 	}
-	return members, nil
-}
-
-// inParallel does work that waits for storage.
-func inParallel(ctx context.Context, count int, do func(i int)) error {
-	var group errgroup.Group
-	group.SetLimit(parallelIO)
-	for i := 0; i < count && ctx.Err() == nil; i++ {
-		group.Go(func() error { do(i); return nil })
-	}
-	return errors.Join(group.Wait(), ctx.Err())
+	return r.OpenAs(ctx, f, members)
 }

@@ -1,5 +1,3 @@
-// Package recordio reads the RecordIO files of dmlc and MXNet: frames, image headers and
-// .idx files.
 package recordio
 
 import (

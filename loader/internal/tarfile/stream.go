@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// MagicBytes are what Compression needs.
-	MagicBytes  = 4
 	bufferBytes = 64 << 10
 	// maxWindowBytes is where zstd's own tool, too, refuses a file by default.
 	maxWindowBytes = 128 << 20
@@ -36,6 +34,7 @@ func IsStart(file io.ReaderAt, head []byte) bool {
 		return isHeader(head)
 	}
 	var s Stream
+	defer s.Close()
 	s.Reset(io.NewSectionReader(file, 0, maxOffset), Compression(head))
 	block := make([]byte, blockBytes)
 	_, err := s.ReadAt(block, 0)
@@ -43,7 +42,7 @@ func IsStart(file io.ReaderAt, head []byte) bool {
 	return isHeader(block) || err != nil && !errors.Is(err, io.EOF)
 }
 
-// Stream inflates a compressed archive. Its zero value is ready for Reset, and it needs no closing.
+// Stream inflates a compressed archive. Its zero value is ready for Reset.
 type Stream struct {
 	gzip   gzip.Reader
 	zstd   *zstd.Decoder
@@ -71,6 +70,14 @@ func (s *Stream) Reset(from io.Reader, compression string) {
 		s.err = s.zstd.Reset(s.packed)
 		s.plain.Reset(s.zstd)
 	}
+}
+
+// Close releases the decompressors, and leaves the zero value.
+func (s *Stream) Close() {
+	if s.zstd != nil {
+		s.zstd.Close()
+	}
+	*s = Stream{}
 }
 
 // Failed reports whether nothing more can be read.

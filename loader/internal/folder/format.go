@@ -1,0 +1,138 @@
+// Package folder is the format of image files in folders, each of which is a class.
+package folder
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/iobound/iobound/internal/codec"
+	"github.com/iobound/iobound/internal/human"
+	"github.com/iobound/iobound/loader/internal/format"
+	"github.com/iobound/iobound/loader/internal/imagefiles"
+	"github.com/iobound/iobound/loader/internal/listing"
+	"github.com/iobound/iobound/loader/internal/pathspec"
+	"github.com/iobound/iobound/loader/internal/store"
+	"github.com/iobound/iobound/loader/internal/tar"
+)
+
+// indexPatterns find the indexes in the top folder of COCO or MTCNN, which does not say which of its sets is meant.
+var indexPatterns = []string{"annotations/instances_*.json", "imglists/*.txt"}
+
+// Format is a data set of folders of images, or of single images.
+type Format struct{}
+
+// Traits implements format.Format.
+func (Format) Traits() format.Traits { return format.Traits{Name: "folder", HoldsImages: true} }
+
+// Detect implements format.Format.
+func (Format) Detect(_ context.Context, c *format.Candidate) format.Match {
+	return format.Likely.If(codec.Sniff(c.Head) != "")
+}
+
+// DetectFolder implements format.FolderDetector. It takes any folder.
+func (Format) DetectFolder(ctx context.Context, r *format.Request, path string, top *listing.Folder) (format.Found, error) {
+	found := format.Found{Members: []string{path}}
+	subfolders := top.Subfolders()
+	if slices.Contains(subfolders, r.Options.Set) {
+		return found, nil
+	}
+	for _, pattern := range indexPatterns {
+		if !slices.Contains(subfolders, filepath.Dir(pattern)) {
+			continue
+		}
+		indexes := pathspec.Glob(ctx, r.Store, filepath.Join(path, pattern))
+		if len(indexes) > 0 {
+			hint := fmt.Sprintf("This is read as a folder of images. For one set, with its own recipe, give its index, such as %s.", indexes[0])
+			found.Warnings = append(found.Warnings, hint)
+		}
+	}
+	return found, nil
+}
+
+// Open implements format.Format. If the folders hold tar shards and hardly an image, it opens the shards.
+func (Format) Open(ctx context.Context, r *format.Request, paths []string) (format.Source, error) {
+	var classes catalogue
+	var rest skipped
+	for _, path := range paths {
+		nodes, err := listRoot(ctx, r, path)
+		if err != nil {
+			return nil, err
+		}
+		for _, n := range nodes {
+			rest.add(n)
+			classes.add(n)
+		}
+	}
+	source := imagefiles.New(r, classes)
+	r.Info.Images = classes.Units()
+	if r.Info.Images > 0 {
+		r.Info.Bytes = source.EstimateBytes(ctx)
+	}
+	if rest.archivesAreTheData(ctx, r) {
+		if r.Info.Images > 0 {
+			r.Info.Warnf("The tar shards are read, and not the %s beside them.", human.Count(r.Info.Images, "image file"))
+		}
+		return r.OpenAs(ctx, tar.Format{}, rest.archives)
+	}
+	if r.Info.Images == 0 {
+		return nil, rest.noImagesError(paths)
+	}
+	rest.warn(r.Info)
+	r.Info.Layout = "image files in " + human.Count(len(classes), "folder")
+	source.Describe = func(_ context.Context, c *format.Contents) error {
+		c.Skipped = rest.others + rest.clutter
+		return nil
+	}
+	return source, nil
+}
+
+// listRoot lists one of the user's paths, a folder or a single image, and keeps the chosen split.
+func listRoot(ctx context.Context, r *format.Request, path string) ([]node, error) {
+	if !store.IsFolder(ctx, r.Store, path) {
+		folder, name := filepath.Split(path)
+		single := node{location{path: folder}, &listing.Folder{}}
+		single.Images.Add(name)
+		return []node{single}, nil
+	}
+	nodes, loop, err := listTree(ctx, r.Store, path, r.Listings[store.AsFolder(path)])
+	if err != nil {
+		return nil, err
+	}
+	if loop != "" {
+		r.Info.Warnf("The link %s leads in a circle, so each folder is counted once. Your own loader may never finish listing; remove the link.", loop)
+	}
+	return keepSplit(nodes, r.Info)
+}
+
+// keepSplit goes by the names of the top folders, and of the tar shards at the top.
+func keepSplit(nodes []node, info *format.Info) ([]node, error) {
+	var tops []string
+	for _, n := range nodes {
+		if n.Images.Len() > 0 || n.relative != "" && n.archives() != nil {
+			tops = append(tops, n.topFolder())
+		}
+		if n.relative == "" && n.Images.Len() <= maxPreviews {
+			tops = append(tops, n.archives()...)
+		}
+	}
+	if tops == nil {
+		return nodes, nil
+	}
+	chosen, err := format.ChoosePaths(slices.Compact(tops), info)
+	if err != nil {
+		return nil, err
+	}
+	if info.Set == "" || info.Set == "all" {
+		return nodes, nil
+	}
+	nodes = slices.DeleteFunc(nodes, func(n node) bool { return !slices.Contains(chosen, n.topFolder()) })
+	shards := node{Folder: &listing.Folder{}}
+	for _, path := range chosen {
+		if listing.IsArchive(path) {
+			shards.Others.Add(path)
+		}
+	}
+	return append(nodes, shards), nil
+}

@@ -1,0 +1,3 @@
+package recordio
+
+const MaxOtherFiles = maxOtherFiles

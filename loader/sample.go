@@ -1,0 +1,33 @@
+package loader
+
+import (
+	"slices"
+
+	"github.com/iobound/iobound/loader/internal/format"
+)
+
+// Sample is one image as it is stored. Reading into the same Sample again reuses its memory.
+type Sample struct {
+	// Data is an image file's bytes or, if Width is set, rows of interleaved 8-bit pixels.
+	Data                    []byte
+	Width, Height, Channels int
+	Label                   []float64
+
+	buffer []byte
+	place  format.Place
+}
+
+// Name says where the sample came from, in a way that a user can find it by.
+func (s *Sample) Name() string { return s.place.Name() }
+
+// StoredName is the data set's own name for the sample, such as its path below the root.
+func (s *Sample) StoredName() string { return s.place.StoredName() }
+
+// Clone returns a copy that shares no memory with the sample.
+func (s *Sample) Clone() Sample {
+	c := *s
+	c.Data = slices.Clone(s.Data)
+	c.Label = slices.Clone(s.Label)
+	c.buffer = nil
+	return c
+}
