@@ -46,7 +46,8 @@ func TestPublicIMDBs(t *testing.T) {
 				t.Errorf("%+v", c)
 			}
 			if strings.Contains(name, "real/") && want.Dims == nil {
-				testkit.WantError(t, loadertest.OpenError(t, loader.Options{Set: "all"}, path), "--root")
+				_, err := d.NewReader()
+				testkit.WantError(t, err, "--root")
 				return
 			}
 			samples, failures := loadertest.ReadAll(t, d, 100)

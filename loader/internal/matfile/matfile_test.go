@@ -133,6 +133,7 @@ func hashImages(top Struct, dataType string) string {
 	}
 	fields, _ := get(top, "images").(Struct)
 	names, _ := Strings(get(fields, "name"))
+	hash := sha256.New()
 	content := []byte(strings.Join(names, "\n"))
 	for name, s := range map[string]Struct{"images": top, "data": fields} {
 		data, _ := s.Numbers(name)
@@ -142,10 +143,14 @@ func hashImages(top Struct, dataType string) string {
 			} else {
 				content = binary.LittleEndian.AppendUint32(content, math.Float32bits(float32(data.At(i))))
 			}
+			if len(content) >= 1<<16 {
+				hash.Write(content)
+				content = content[:0]
+			}
 		}
 	}
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:])
+	hash.Write(content)
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
 // randomValue returns something for testkit.MAT to write, and what plain should give for it.

@@ -1,10 +1,12 @@
 package recordio_test
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,6 +28,21 @@ func numbered(rng *rand.Rand, first, count, maxPadding int) (records [][]byte, l
 		records, labels = append(records, testkit.ImageRecord(payload, float32(first+i))), append(labels, float64(first+i))
 	}
 	return records, labels
+}
+
+// appendNumbered adds such records to a file one at a time, since building a large file in memory is slow.
+func appendNumbered(t *testing.T, path string, rng *rand.Rand, first, count, maxPadding int) {
+	t.Helper()
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	testkit.Check(t, err)
+	w := bufio.NewWriterSize(file, 1<<20)
+	for i := range count {
+		records, _ := numbered(rng, first+i, 1, maxPadding)
+		rec, _ := testkit.RecordIO(records...)
+		_, _ = w.Write(rec) // Flush reports a failure
+	}
+	testkit.Check(t, w.Flush())
+	testkit.Check(t, file.Close())
 }
 
 func TestPublicRecordIOFiles(t *testing.T) {
@@ -72,7 +89,7 @@ func TestAnySpansGiveEveryRecordOnce(t *testing.T) {
 	for round := range 40 {
 		files := map[string][]byte{}
 		var want []float64
-		var wantPayloads []byte
+		var wantPayloads [][]byte
 		for n := range 1 + rng.IntN(3) {
 			records, labels := numbered(rng, len(want), 1+rng.IntN(40), 1<<(4+rng.IntN(14)))
 			rec, idx := testkit.RecordIO(records...)
@@ -80,7 +97,7 @@ func TestAnySpansGiveEveryRecordOnce(t *testing.T) {
 				files[fmt.Sprintf("part%d.idx", n)] = idx
 			}
 			for _, record := range records {
-				wantPayloads = append(wantPayloads, record[24:]...)
+				wantPayloads = append(wantPayloads, record[24:])
 			}
 		}
 		d := loadertest.Open(t, loader.Options{}, testkit.Files(t, files))
@@ -89,11 +106,8 @@ func TestAnySpansGiveEveryRecordOnce(t *testing.T) {
 		}
 		for _, span := range []int{1, 2, 7, 1000} {
 			samples, failures := loadertest.ReadAll(t, d, span)
-			var payloads []byte
-			for _, s := range samples {
-				payloads = append(payloads, s.Data...)
-			}
-			if !slices.Equal(loadertest.Labels(samples), want) || !bytes.Equal(payloads, wantPayloads) || failures != nil {
+			samePayloads := slices.EqualFunc(samples, wantPayloads, func(s loader.Sample, want []byte) bool { return bytes.Equal(s.Data, want) })
+			if !slices.Equal(loadertest.Labels(samples), want) || !samePayloads || failures != nil {
 				t.Fatalf("round %d, spans of %d: labels %v, failures %v", round, span, loadertest.Labels(samples), failures)
 			}
 		}
@@ -186,10 +200,10 @@ func TestABadIndexIsNeverTrusted(t *testing.T) {
 func TestALargeFileWithoutAnIndexIsEstimatedFromAllOver(t *testing.T) {
 	// The second half has records four times as large, so its beginning alone would mislead.
 	rng := rand.New(rand.NewPCG(4, 4))
-	small, _ := numbered(rng, 0, 8000, 4000)
-	large, _ := numbered(rng, 8000, 8000, 16000)
-	rec, _ := testkit.RecordIO(append(small, large...)...)
-	d := loadertest.Open(t, loader.Options{}, testkit.Files(t, map[string][]byte{"a.rec": rec}))
+	folder := t.TempDir()
+	appendNumbered(t, folder+"/a.rec", rng, 0, 8000, 4000)
+	appendNumbered(t, folder+"/a.rec", rng, 8000, 8000, 16000)
+	d := loadertest.Open(t, loader.Options{}, folder)
 	if info := d.Info(); !info.Estimated || math.Abs(float64(info.Images)/16000-1) > 0.1 {
 		t.Errorf("estimated %v, %d images; want about 16,000", info.Estimated, info.Images)
 	}
@@ -267,10 +281,10 @@ func TestRecordIOIsCutWhereMXNetCutsIt(t *testing.T) {
 
 func TestAShardOfALargeFileIsEstimatedFromItsOwnBytes(t *testing.T) {
 	rng := rand.New(rand.NewPCG(8, 3))
-	small, _ := numbered(rng, 0, 20_000, 4000)
-	large, _ := numbered(rng, 0, 2_000, 40_000)
-	rec, _ := testkit.RecordIO(append(small, large...)...)
-	d := loadertest.Open(t, loader.Options{}, testkit.Files(t, map[string][]byte{"a.rec": rec})+"/a.rec")
+	path := t.TempDir() + "/a.rec"
+	appendNumbered(t, path, rng, 0, 20_000, 4000)
+	appendNumbered(t, path, rng, 0, 2_000, 40_000)
+	d := loadertest.Open(t, loader.Options{}, path)
 	for index := range 2 {
 		shard, err := d.Shard(t.Context(), index, 2)
 		testkit.Check(t, err)

@@ -2,6 +2,7 @@ package tar_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
@@ -18,11 +19,11 @@ import (
 var compressions = []string{"plain", "gzip", "zstd"}
 
 func noise(rng *rand.Rand, size int) []byte {
-	data := make([]byte, size)
-	for i := range data {
-		data[i] = byte(rng.Uint32())
+	data := make([]byte, 0, size+8)
+	for len(data) < size {
+		data = binary.LittleEndian.AppendUint64(data, rng.Uint64())
 	}
-	return data
+	return data[:size]
 }
 
 // describeAll gives each sample's name, label and size.
