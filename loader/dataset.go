@@ -100,9 +100,13 @@ type Extent struct {
 
 // Extents gives those of the units from first up to, and not including, end. A data set that is InMemory has none.
 func (d *Dataset) Extents(first, end int) []Extent {
-	var extents []Extent
-	for _, extent := range d.source.Extents(max(first, 0), min(end, d.Units())) {
-		extents = append(extents, Extent(extent))
+	stored := d.source.Extents(max(first, 0), min(end, d.Units()))
+	if len(stored) == 0 {
+		return nil
+	}
+	extents := make([]Extent, len(stored))
+	for i, extent := range stored {
+		extents[i] = Extent(extent)
 	}
 	return extents
 }
