@@ -19,13 +19,17 @@ import (
 )
 
 const (
+	tailLines = 12
+	tailWidth = 400
+)
+
+// Tests shorten these.
+var (
 	// A program gets this long to tidy up before it is killed. After Ctrl-C, iobound itself has under a second.
 	grace            = 3 * time.Second
 	interruptedGrace = 400 * time.Millisecond
 	// drainTime is how long the output of a program that has ended may take to arrive.
 	drainTime = time.Second
-	tailLines = 12
-	tailWidth = 400
 )
 
 // NoLimit lets a program run until it ends or is stopped.

@@ -14,6 +14,13 @@ import (
 	"github.com/iobound/iobound/internal/testkit"
 )
 
+func TestMain(m *testing.M) {
+	grace = 100 * time.Millisecond
+	interruptedGrace = 50 * time.Millisecond
+	drainTime = 300 * time.Millisecond
+	m.Run()
+}
+
 func never(string) bool { return false }
 
 // brood starts children that escape in each way known, prints their ids and then "ready".
@@ -44,7 +51,7 @@ func TestEveryEndingStopsTheChildren(t *testing.T) {
 				return line == "ready" && ending == "enough"
 			}}
 			if ending == "limit" {
-				spec.Limit = 2 * time.Second
+				spec.Limit = time.Second
 			}
 			got, err := Run(ctx, spec)
 			if got.TimedOut != (ending == "limit") || (err != nil) != (ending == "interrupt") || len(pids) != 5 {
@@ -91,9 +98,16 @@ func TestCPUTimeCountsChildren(t *testing.T) {
 		t.Skip("it is read from /proc")
 	}
 	var family *Family
+	var clock func() float64
+	enough := func(string) bool {
+		if clock == nil {
+			clock = family.CPUClock()
+		}
+		return family.CPUSeconds() > 0.2 && clock() > 0.2
+	}
 	ending, err := Run(t.Context(), Spec{
 		Args: Shell("while :; do :; done & while :; do echo tick; sleep 0.05; done"), Limit: time.Minute,
-		Started: func(f *Family) { family = f }, Line: func(string) bool { return family.CPUSeconds() > 0.3 },
+		Started: func(f *Family) { family = f }, Line: enough,
 	})
 	if err != nil || ending.TimedOut {
 		t.Errorf("%+v, %v", ending, err)

@@ -6,9 +6,15 @@ import (
 	"testing"
 )
 
-// fakePythonStart reads the package and the first command, where it is run as internal/pytorch runs it.
+// fakePythonStart reads the first command, where it is run as internal/pytorch runs it.
+// grep drops the line with the package, which the shell would read byte by byte.
 const fakePythonStart = `#!/bin/sh
-if [ "$1" = -c ]; then read -r package && read -r request || exit 0; fi
+if [ "$1" = -c ]; then
+	mkfifo "$0.$$"; exec 3<&0
+	grep --line-buffered '^{' <&3 >"$0.$$" 2>&- &
+	exec <"$0.$$"
+	read -r request || exit 0
+fi
 printf '%s\n' "$request" >>"$0.requests"; echo 'a library says hello'
 say() { printf 'iobound-probe:%s\n' "$1"; }
 serve() {
