@@ -36,9 +36,10 @@ type reply struct {
 
 func parseReply(command, text string) (reply, error) {
 	var r reply
-	switch err := json.Unmarshal([]byte(text), &r); {
-	case err != nil:
+	if err := json.Unmarshal([]byte(text), &r); err != nil {
 		return reply{}, errNoRate
+	}
+	switch {
 	case r.Refusal != nil:
 		return r, nil
 	case command == "start" && r.Ready == nil, command == "trial" && !isRate(r.Trial), r.Beside != nil && !isRate(r.Beside):
