@@ -39,13 +39,21 @@ func parseReply(command, text string) (reply, error) {
 	if err := json.Unmarshal([]byte(text), &r); err != nil {
 		return reply{}, errNoRate
 	}
-	switch {
-	case r.Refusal != nil:
-		return r, nil
-	case command == "start" && r.Ready == nil, command == "trial" && !isRate(r.Trial), r.Beside != nil && !isRate(r.Beside):
+	if r.Refusal == nil && !r.answers(command) {
 		return reply{}, errNoRate
 	}
 	return r, nil
+}
+
+// answers reports whether a reply holds what a command must give.
+func (r reply) answers(command string) bool {
+	switch command {
+	case "start":
+		return r.Ready != nil
+	case "trial":
+		return isRate(r.Trial) && (r.Beside == nil || isRate(r.Beside))
+	}
+	return true
 }
 
 func isRate(t *result.Trial) bool {
