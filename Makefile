@@ -40,9 +40,9 @@ test:
 test-variants: $(TORCH_PYTHON)
 	CGO_ENABLED=0 $(GO) test ./...
 	$(GO) test -tags noasm,staticjpeg ./decode/... ./internal/libjpeg
-	$(GO) test -race -p 1 ./bench/... ./dataset/... ./loader/... ./internal/gpudecode ./internal/calibrate ./internal/ranks
+	$(GO) test -race -p 1 ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) vet ./...
-	IOBOUND_TEST_PYTHON=$(TORCH_PYTHON) $(GO) test -count=1 -run PyTorch ./cmd/iobound ./internal/demand ./internal/dataloader
+	IOBOUND_TEST_PYTHON=$(TORCH_PYTHON) $(GO) test -count=1 -run PyTorch ./cmd/iobound ./bench/internal/job/... ./python
 
 # Storage, photos and CPUs whose right verdict is known. Run nothing else beside them.
 rigs:

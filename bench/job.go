@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/gpuengine"
 	"github.com/iobound/iobound/bench/internal/job"
+	"github.com/iobound/iobound/bench/internal/job/demand"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/dcn"
-	"github.com/iobound/iobound/internal/demand"
 	"github.com/iobound/iobound/internal/gpu"
-	"github.com/iobound/iobound/internal/gpudecode"
 	"github.com/iobound/iobound/internal/ratelog"
 )
 
@@ -32,7 +32,7 @@ func (s Settings) forJob() job.Settings {
 		TrialTime: cmp.Or(s.Duration, fixedDuration), Trials: cmp.Or(s.Trials, fixedTrials),
 		Guarded: s.Guard.addsTrials() && !s.Ranks.meet(),
 	}
-	if gpudecode.IsEngine(s.Engine) {
+	if gpuengine.IsEngine(s.Engine) {
 		j.GPUEngine = s.Engine
 	}
 	if b := s.Guard.Baseline; b != nil && b.Loader != nil {

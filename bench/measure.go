@@ -8,9 +8,9 @@ import (
 
 	"github.com/iobound/iobound/bench/internal/job"
 	"github.com/iobound/iobound/bench/internal/meter"
+	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/ranks"
 )
 
 // Measure does all that iobound run does, short of printing and saving. It writes trial files only below

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/iobound/iobound/bench/internal/job"
+	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/internal/warnings"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/human"
-	"github.com/iobound/iobound/internal/ranks"
 )
 
 const defaultRankTimeout = time.Minute

@@ -10,8 +10,8 @@ import (
 
 	"github.com/iobound/iobound/bench/internal/benchtest"
 
+	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/ranks"
 	"github.com/iobound/iobound/internal/testkit"
 )
 

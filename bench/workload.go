@@ -6,11 +6,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/iobound/iobound/bench/internal/gpuengine"
 	"github.com/iobound/iobound/bench/internal/pagecache"
 	"github.com/iobound/iobound/bench/internal/pipeline"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/decode"
-	"github.com/iobound/iobound/internal/gpudecode"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -24,7 +24,7 @@ func (r *run) completeSettings(context.Context) (err error) {
 	// A rank's share of the CPUs is rounded up, so that the ranks leave none idle.
 	const slack = 1e-6
 	h.CPUs = max(1, int(math.Ceil(r.group.Allocation().CPUs-slack)))
-	if gpudecode.IsEngine(h.Decode.Engine) {
+	if gpuengine.IsEngine(h.Decode.Engine) {
 		h.GPU.Engine = h.Decode.Engine
 		h.Decode.Engine = ""
 	}

@@ -1,6 +1,6 @@
 """Measures the table of reference demand on this machine's first GPU.
 
-That kind of card's entries are replaced in internal/demand/reference.json. Copy the rates to docs/demand.md.
+That kind of card's entries are replaced in bench/internal/job/demand/reference.json. Copy the rates to docs/demand.md.
 """
 
 import argparse
@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-TABLE = Path(__file__).parent.parent / "internal/demand/reference.json"
+TABLE = Path(__file__).parent.parent / "bench/internal/job/demand/reference.json"
 # Small sizes are for CIFAR and face data sets.
 NETWORKS = {
     "alexnet": [224],

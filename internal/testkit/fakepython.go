@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// fakePythonStart reads the first command, where it is run as internal/pytorch runs it.
+// fakePythonStart reads the first command, where it is run as bench/internal/job/pytorch runs it.
 // grep drops the line with the package, which the shell would read byte by byte.
 const fakePythonStart = `#!/bin/sh
 if [ "$1" = -c ]; then

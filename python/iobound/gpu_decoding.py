@@ -1,6 +1,6 @@
 """Repeats a GPU engine's work inside the probe, where a loader that decodes on the GPU would do it.
 
-The workload is gpudecode.Workload: the same library, files, calls and kernel as the engine's lanes.
+The workload is gpuengine.Workload: the same library, files, calls and kernel as the engine's lanes.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""The Python side of internal/pytorch: commands in, replies out.
+"""The Python side of bench/internal/job/pytorch: commands in, replies out.
 
 A command is a line of JSON on standard input, which names a method of a session and its arguments.
 Each gets one reply: a line of JSON behind PREFIX, since libraries print on standard output too.
@@ -25,7 +25,7 @@ Message = dict[str, Any]
 
 
 class RefusalError(Exception):
-    """A reason to give no rate. The kinds are those of Refusal in internal/pytorch."""
+    """A reason to give no rate. The kinds are those of Refusal in bench/internal/job/pytorch."""
 
     def __init__(self, kind: str, message: str, gpus: int = 0) -> None:
         super().__init__(message)

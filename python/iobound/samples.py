@@ -11,7 +11,7 @@ import struct
 from collections.abc import Iterator
 from typing import Any, Callable
 
-# internal/dataloader gives these layouts, in filelist.go and server.go.
+# bench/internal/job/dataloader gives these layouts, in filelist.go and server.go.
 ENTRY = struct.Struct("<2q")
 HEADER = struct.Struct("<5q")
 PIXEL_MODES = ("L", "LA", "RGB", "RGBA")

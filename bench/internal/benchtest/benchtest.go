@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/decode"
-	"github.com/iobound/iobound/internal/ranks"
 	"github.com/iobound/iobound/internal/testkit"
 	"github.com/iobound/iobound/loader"
 )

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/gpuengine"
 	"github.com/iobound/iobound/bench/internal/meter"
 	"github.com/iobound/iobound/bench/internal/warnings"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/gpudecode"
 )
 
 // minGPUTrial spans a few of the chunks in which a GPU delivers.
@@ -19,7 +19,7 @@ func (s OnSample) tryGPUDecoding(ctx context.Context, original meter.Harness) {
 		return
 	}
 	var changes []*change
-	for _, name := range []string{gpudecode.NVJPEG, gpudecode.Hybrid} {
+	for _, name := range []string{gpuengine.NVJPEG, gpuengine.Hybrid} {
 		h := original
 		h.GPU.Engine = name
 		changes = append(changes, &change{Experiment: result.Experiment{Name: "gpu_decode", Engine: name}, decoding: s.decoding(h, "engine "+name)})

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/iobound/iobound/bench/internal/meter"
+	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/internal/stop"
 	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/ranks"
 )
 
 const (

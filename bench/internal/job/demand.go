@@ -4,14 +4,14 @@ import (
 	"context"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/gpuengine"
+	"github.com/iobound/iobound/bench/internal/job/dataloader"
+	"github.com/iobound/iobound/bench/internal/job/demand"
+	"github.com/iobound/iobound/bench/internal/job/pytorch"
 	"github.com/iobound/iobound/bench/internal/meter"
 	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/internal/warnings"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/dataloader"
-	"github.com/iobound/iobound/internal/demand"
-	"github.com/iobound/iobound/internal/gpudecode"
-	"github.com/iobound/iobound/internal/pytorch"
 )
 
 const (
@@ -148,7 +148,7 @@ func (d *demandProbe) MeasureSharing(ctx context.Context, h meter.Harness) error
 
 func (d *demandProbe) timeSharing(ctx context.Context, h meter.Harness) (*result.Sharing, error) {
 	found, _ := d.probe.Demand()
-	workload, err := gpudecode.NewWorkload(ctx, h.Decode, d.Demand.Python, h.Cache.Sources(), found.ImagesPerSec/float64(found.GPUs))
+	workload, err := gpuengine.NewWorkload(ctx, h.Decode, d.Demand.Python, h.Cache.Sources(), found.ImagesPerSec/float64(found.GPUs))
 	if err != nil {
 		return nil, err
 	}

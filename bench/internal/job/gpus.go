@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/iobound/iobound/internal/demand"
+	"github.com/iobound/iobound/bench/internal/job/demand"
+	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/internal/gpu"
-	"github.com/iobound/iobound/internal/ranks"
 )
 
 // Allocate shares each node's CPUs and GPUs out among its ranks, and narrows the GPUs and the batch to this rank's.

@@ -5,12 +5,12 @@ package job
 import (
 	"context"
 
+	"github.com/iobound/iobound/bench/internal/job/dataloader"
 	"github.com/iobound/iobound/bench/internal/meter"
+	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/internal/warnings"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/dataloader"
-	"github.com/iobound/iobound/internal/ranks"
 )
 
 // Probe is an outside source of evidence. It must be closed.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/calibrate"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/calibrate"
 	"github.com/iobound/iobound/internal/host"
 	"github.com/iobound/iobound/internal/ratelog"
 )

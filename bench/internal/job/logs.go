@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/iobound/iobound/bench/internal/job/demand"
 	"github.com/iobound/iobound/bench/internal/warnings"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/demand"
 	"github.com/iobound/iobound/internal/gpu"
 	"github.com/iobound/iobound/internal/ratelog"
 )

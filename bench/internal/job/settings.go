@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/iobound/iobound/internal/demand"
-	"github.com/iobound/iobound/internal/pytorch"
+	"github.com/iobound/iobound/bench/internal/job/demand"
+	"github.com/iobound/iobound/bench/internal/job/pytorch"
 )
 
 // WorkersMark in a loader's command lets iobound try it with more workers.

@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/iobound/iobound/bench/internal/job/dataloader"
 	"github.com/iobound/iobound/bench/internal/meter"
 	"github.com/iobound/iobound/bench/internal/stop"
 	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/dataloader"
 	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/internal/rates"
 )

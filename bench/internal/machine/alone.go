@@ -5,9 +5,9 @@ import (
 
 	"github.com/iobound/iobound/bench/internal/meter"
 	"github.com/iobound/iobound/bench/internal/pagecache"
+	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/ranks"
 )
 
 // soloTurn is a measurement that some ranks take while the others are idle.

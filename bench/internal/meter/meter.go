@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/calibrate"
 	"github.com/iobound/iobound/bench/internal/pagecache"
 	"github.com/iobound/iobound/bench/internal/pipeline"
 	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/calibrate"
 )
 
 // The queues settle for a share of a trial's length. Later turns need less, as nothing is left to allocate.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/calibrate"
 	"github.com/iobound/iobound/bench/internal/pipeline"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/calibrate"
 	"github.com/iobound/iobound/internal/host"
 )
 

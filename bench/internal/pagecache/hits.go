@@ -3,7 +3,7 @@ package pagecache
 import (
 	"math"
 
-	"github.com/iobound/iobound/internal/ranks"
+	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/loader"
 )
 

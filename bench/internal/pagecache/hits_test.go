@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/iobound/iobound/bench/internal/benchtest"
-	"github.com/iobound/iobound/internal/ranks"
+	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/internal/testkit"
 )
 

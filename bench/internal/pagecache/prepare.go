@@ -5,9 +5,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/host"
-	"github.com/iobound/iobound/internal/ranks"
 )
 
 const (

@@ -3,27 +3,27 @@ package pipeline
 import (
 	"context"
 
+	"github.com/iobound/iobound/bench/internal/gpuengine"
 	"github.com/iobound/iobound/decode"
-	"github.com/iobound/iobound/internal/gpudecode"
 )
 
 // gpuEngine is the engines nvjpeg and hybrid.
 type gpuEngine struct {
-	engine      *gpudecode.Engine
+	engine      *gpuengine.Engine
 	description EngineInfo
 	// rooms last as long as the engine, since freeing GPU memory waits for the whole card.
 	rooms []room
 }
 
 func openGPUEngine(ctx context.Context, w Workload) (engine, error) {
-	config := gpudecode.Config{
+	config := gpuengine.Config{
 		Name: w.GPU.Engine, Options: w.Decode, GPUs: w.GPU.IDs, Python: w.GPU.Python, CPUs: w.CPUs,
 		FileBytes: int(ImageBytes(w.Data.Info())), TensorBytes: w.SlotBytes,
 	}
 	if len(config.GPUs) == 0 {
 		config.GPUs = []int{0}
 	}
-	e, err := gpudecode.Open(ctx, config)
+	e, err := gpuengine.Open(ctx, config)
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +58,8 @@ func (e *gpuEngine) close() {
 }
 
 type gpuRoom struct {
-	engine *gpudecode.Engine
-	places []gpudecode.Place
+	engine *gpuengine.Engine
+	places []gpuengine.Place
 }
 
 func (r *gpuRoom) assign(tensors []decode.Tensor) { clear(tensors) }
@@ -73,12 +73,12 @@ func (r *gpuRoom) fetch(tensors []decode.Tensor) error {
 	return nil
 }
 
-type gpuWorker struct{ worker *gpudecode.Worker }
+type gpuWorker struct{ worker *gpuengine.Worker }
 
 func (w gpuWorker) awaitTurn() { w.worker.AwaitTurn() }
 
 func (w gpuWorker) submit(jobs []decode.Job, slots []slot, done func()) {
-	place := func(i int) *gpudecode.Place { return &slots[i].batch.room.(*gpuRoom).places[slots[i].index] }
+	place := func(i int) *gpuengine.Place { return &slots[i].batch.room.(*gpuRoom).places[slots[i].index] }
 	w.worker.Submit(jobs, place, done)
 }
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/iobound/iobound/internal/gpudecode"
+	"github.com/iobound/iobound/bench/internal/gpuengine"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -189,7 +189,7 @@ func (s *Stream) receive(queue chan *group) *group {
 }
 
 func (s *Stream) fail(sample *loader.Sample, reason error) {
-	if errors.Is(reason, gpudecode.ErrGPU) {
+	if errors.Is(reason, gpuengine.ErrGPU) {
 		s.cancel(reason)
 	} else if err := s.failures.add(sample.Name(), reason); err != nil {
 		s.cancel(err)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/iobound/iobound/internal/ranks"
+	"github.com/iobound/iobound/bench/internal/ranks"
 )
 
 // maxOverrun ends a part's trials at two, once they are this far past twice their planned time.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/iobound/iobound/bench/internal/benchtest"
+	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/ranks"
 	"github.com/iobound/iobound/internal/testkit"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/gpuengine"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/gpudecode"
 	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/internal/libjpeg"
 	"github.com/iobound/iobound/loader"
@@ -152,7 +152,7 @@ func (r Run) checkCPUs() {
 	case p.ThrottledShare > notableThrottling:
 		r.warn("The container's quota of %.3g CPUs ran out in %s of its periods, which pauses every thread. "+
 			"Training will be paused too: raise the quota, or use fewer workers.", r.Host.CPUQuota, human.Percent(p.ThrottledShare))
-	case p.StarvedShare >= notableStarving, p.Engine == gpudecode.NVJPEG:
+	case p.StarvedShare >= notableStarving, p.Engine == gpuengine.NVJPEG:
 	case crowding > notableCrowding:
 		r.warn("Other processes kept %.1f CPUs busy, and the workers got only %s of theirs, so the rate is too low. "+
 			"Run again on a quiet machine.", p.OtherCPUs, human.Percent(used))

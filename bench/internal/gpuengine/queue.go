@@ -1,4 +1,4 @@
-package gpudecode
+package gpuengine
 
 import (
 	"cmp"

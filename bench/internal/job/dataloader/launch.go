@@ -3,7 +3,7 @@ package dataloader
 import (
 	"context"
 
-	"github.com/iobound/iobound/internal/pytorch"
+	"github.com/iobound/iobound/bench/internal/job/pytorch"
 )
 
 // Launched is Python processes that import PyTorch and then wait for Request.Start.

@@ -80,7 +80,7 @@ func TestTheReferenceIsOfTheUsersCardIfTheTableHasIt(t *testing.T) {
 func TestTheReferenceTableIsWholeAndDocumented(t *testing.T) {
 	table, err := references()
 	testkit.Check(t, err)
-	docs := strings.ReplaceAll(string(testkit.Read(t, "../../docs/demand.md")), ",", "")
+	docs := strings.ReplaceAll(string(testkit.Read(t, "../../../../docs/demand.md")), ",", "")
 	rows := map[string]string{}
 	for _, d := range table {
 		if d.Source != "probe" || d.GPUs != 1 || d.ImagesPerSec <= 0 || !strings.HasPrefix(d.GPU, "NVIDIA H") {

@@ -106,5 +106,5 @@ func TestMoreWorkersAreTriedInTheUsersOwnLoader(t *testing.T) {
 	}
 	inWorkspace(t)
 	o := succeed(t, brief+"--trials 6 data/pets --gpu-rate 0.2 --loader-workers 1 --loader-cmd", "yes {workers}e-1 images/sec | head")
-	testkit.WantText(t, o.stdout, "Next: 1. Raise the loader's workers (num_workers, --data-nthreads) from 1 to ", "(measured in your loader)")
+	testkit.WantText(t, o.stdout, "Next: 1. Raise the loader's workers (num_workers, --data-nthreads) from 1 to ", "; measured in your loader)")
 }

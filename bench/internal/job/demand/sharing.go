@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/gpuengine"
+	"github.com/iobound/iobound/bench/internal/job/pytorch"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/gpudecode"
-	"github.com/iobound/iobound/internal/pytorch"
 	"github.com/iobound/iobound/internal/rates"
 )
 
@@ -21,7 +21,7 @@ type Sharing struct {
 
 // Beside loads a workload into the paused probe's processes, in place of any earlier one.
 // The workload's rate must come from the probe's present Demand, so it needs at least one trial.
-func (p *Probe) Beside(ctx context.Context, w *gpudecode.Workload) (*Sharing, error) {
+func (p *Probe) Beside(ctx context.Context, w *gpuengine.Workload) (*Sharing, error) {
 	if len(p.trials) == 0 {
 		return nil, errors.New("the probe has no trial to compare with")
 	}

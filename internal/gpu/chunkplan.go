@@ -6,10 +6,10 @@ import (
 	"unsafe"
 )
 
-// Rehearsal is one call of Lane.Decode, written out so that another process can repeat it.
+// ChunkPlan is one call of Lane.Decode, written out so that another process can repeat it.
 // Two processes take turns on a GPU, which holds its decoder to a few images a turn. So what decoding
 // and training cost each other shows only within one process, which is also where a loader decodes.
-type Rehearsal struct {
+type ChunkPlan struct {
 	Libraries []string `json:"libraries"`
 	Backends  []int32  `json:"backends"`
 	Flags     int      `json:"flags"`
@@ -29,10 +29,10 @@ type Rehearsal struct {
 	Threads int    `json:"threads"`
 }
 
-// Rehearse takes images whose Data repeats after the first few, and gives each a tensor of its own.
-func Rehearse(ctx context.Context, python string, format Format, images []Image, files int) Rehearsal {
+// PlanChunk takes images whose Data repeats after the first few, and gives each a tensor of its own.
+func PlanChunk(ctx context.Context, python string, format Format, images []Image, files int) ChunkPlan {
 	table, size := layOut(nil, images, 3, rowAlignment)
-	r := Rehearsal{
+	r := ChunkPlan{
 		Libraries: slices.Collect(nvjpegPaths(ctx, python)), Backends: backends, Flags: createFlags, Output: interleavedRGB,
 		Images: len(images), PixelBytes: size, PTX: resizePTX, Format: bytesOf([]Format{format}), Blocks: blocksFor(table), Threads: blockThreads,
 	}

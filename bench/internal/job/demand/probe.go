@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/job/pytorch"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/gpu"
-	"github.com/iobound/iobound/internal/pytorch"
 	"github.com/iobound/iobound/internal/rates"
 )
 

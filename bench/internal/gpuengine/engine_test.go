@@ -1,4 +1,4 @@
-package gpudecode
+package gpuengine
 
 import (
 	"bytes"
@@ -20,7 +20,7 @@ import (
 	"github.com/iobound/iobound/internal/testkit"
 )
 
-const fixtures = "../../decode/testdata/"
+const fixtures = "../../../decode/testdata/"
 
 func onBothKindsOfCard(t *testing.T, test func(t *testing.T, isReal bool)) {
 	t.Helper()

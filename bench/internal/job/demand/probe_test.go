@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/gpuengine"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/command"
 	"github.com/iobound/iobound/internal/gpu"
 	"github.com/iobound/iobound/internal/gpu/gputest"
-	"github.com/iobound/iobound/internal/gpudecode"
 	"github.com/iobound/iobound/internal/testkit"
 )
 
@@ -120,7 +120,7 @@ func TestSharingAlternatesWithTheProbeInItsProcesses(t *testing.T) {
 	python := testkit.FakePython(t, both)
 	_, probe := start(t, Request{Python: python, Machine: machine(t, 2)})
 	// The GPU takes half of the images, so its 250 a second would feed 500.
-	workload := &gpudecode.Workload{Lanes: 2, ImagesPerSec: 500}
+	workload := &gpuengine.Workload{Lanes: 2, ImagesPerSec: 500}
 	_, err := probe.Beside(t.Context(), workload)
 	testkit.WantError(t, err, "no trial")
 
@@ -142,7 +142,7 @@ func TestSharingAlternatesWithTheProbeInItsProcesses(t *testing.T) {
 func TestSharingNeedsDecodingToBeReported(t *testing.T) {
 	_, probe := start(t, Request{Python: testkit.FakePython(t, "serve {} 1")})
 	testkit.Check(t, turn(t.Context(), probe))
-	sharing, err := probe.Beside(t.Context(), &gpudecode.Workload{ImagesPerSec: 1})
+	sharing, err := probe.Beside(t.Context(), &gpuengine.Workload{ImagesPerSec: 1})
 	testkit.Check(t, err)
 	testkit.WantError(t, turn(t.Context(), sharing), "no decoding")
 	if s := sharing.Result(); s != nil {
@@ -259,7 +259,7 @@ func TestPyTorchTrainsOnAloneWhereDecodingCannotStart(t *testing.T) {
 	t.Setenv("PYTHONPATH", filepath.Clean(testkit.Files(t, map[string][]byte{"timm.py": []byte(smallMemory)})))
 	_, probe := start(t, Request{Python: testkit.Python(t), Network: "mine", TotalBatch: 4, device: "cpu"})
 	testkit.Check(t, turn(t.Context(), probe))
-	_, err := probe.Beside(t.Context(), &gpudecode.Workload{Rehearsal: gpu.Rehearsal{Libraries: []string{"/absent.so"}}})
+	_, err := probe.Beside(t.Context(), &gpuengine.Workload{ChunkPlan: gpu.ChunkPlan{Libraries: []string{"/absent.so"}}})
 	testkit.WantError(t, err, "finds no libnvjpeg")
 	testkit.Check(t, turn(t.Context(), probe))
 }

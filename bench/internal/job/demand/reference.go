@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/iobound/iobound/bench/internal/job/pytorch"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/pytorch"
 	"github.com/iobound/iobound/internal/rates"
 )
 

@@ -1,8 +1,8 @@
-// Package gpudecode is the engines nvjpeg and hybrid, whose batches end in GPU memory.
+// Package gpuengine is the engines nvjpeg and hybrid, whose batches end in GPU memory.
 //
 // Workers queue JPEGs for a GPU's lanes, which decode them in chunks. What nvJPEG cannot take, and
 // on engine hybrid what a full queue has over, a worker decodes itself and queues for upload.
-package gpudecode
+package gpuengine
 
 import (
 	"context"

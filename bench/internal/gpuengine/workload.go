@@ -1,4 +1,4 @@
-package gpudecode
+package gpuengine
 
 import (
 	"context"
@@ -17,7 +17,7 @@ const (
 
 // Workload is an engine's work on one GPU while training takes its batches.
 type Workload struct {
-	gpu.Rehearsal
+	gpu.ChunkPlan
 	Lanes int `json:"lanes"`
 	// ImagesPerSec is the rate to keep up.
 	ImagesPerSec float64 `json:"images_per_sec"`
@@ -52,5 +52,5 @@ func NewWorkload(ctx context.Context, options decode.Options, python string, sam
 	for len(images) < chunk {
 		images = append(images, images[len(images)-files])
 	}
-	return &Workload{gpu.Rehearse(ctx, python, e.format(), images[:chunk], files), decodeLanes, rate}, nil
+	return &Workload{gpu.PlanChunk(ctx, python, e.format(), images[:chunk], files), decodeLanes, rate}, nil
 }

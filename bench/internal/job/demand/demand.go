@@ -9,9 +9,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/iobound/iobound/bench/internal/job/pytorch"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/gpu"
-	"github.com/iobound/iobound/internal/pytorch"
 )
 
 const (

@@ -131,7 +131,7 @@ func TestWorkersShareTheSpansAndABadRecordCostsOnlyItself(t *testing.T) {
 }
 
 func TestRawPixelsAreServedWithTheirShape(t *testing.T) {
-	h, _ := fetch(t, dial(t, oneLap(t, briefRun(), open(t, "../../loader/testdata/pixels_v7.mat"), 1)))
+	h, _ := fetch(t, dial(t, oneLap(t, briefRun(), open(t, "../../../../loader/testdata/pixels_v7.mat"), 1)))
 	if h.Failed != 0 || h.Width == 0 || h.Length != h.Width*h.Height*h.Channels {
 		t.Errorf("%+v", h)
 	}

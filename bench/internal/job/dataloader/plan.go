@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/iobound/iobound/bench/internal/job/pytorch"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/host"
 	"github.com/iobound/iobound/internal/human"
-	"github.com/iobound/iobound/internal/pytorch"
 )
 
 const (

@@ -90,7 +90,7 @@ func TestPyTorchsDataLoaderWorksOnlyInItsTurns(t *testing.T) {
 		filepath.Join(folder, "folder"): func(r *result.Result) {
 			r.Demand, r.Settings.BatchSize = &result.Demand{GPUs: 2, Devices: make([]result.DeviceDemand, 2)}, 8
 		},
-		"../../loader/testdata/pixels_v7.mat": func(r *result.Result) { r.Settings.Pixels, r.Settings.Shape[0] = "uint8", 1 },
+		"../../../../loader/testdata/pixels_v7.mat": func(r *result.Result) { r.Settings.Pixels, r.Settings.Shape[0] = "uint8", 1 },
 	} {
 		r := briefRun()
 		change(r)
