@@ -22,14 +22,14 @@ func (d *configDemand) Start(ctx context.Context, _ meter.Harness) (*trial.Part,
 	return nil, err
 }
 
-func (d *configDemand) MeasureSharing(ctx context.Context, h meter.Harness) (err error) {
+func (d *configDemand) StartSharing(ctx context.Context, h meter.Harness) (_ *trial.Part, err error) {
 	if d.Share == nil || d.out.Demand.Source != "probe" {
-		return nil
+		return nil, nil
 	}
 	if d.out.Sharing, err = d.Share(ctx, d.out.Demand, h.Decode, h.Cache.Sources()); err != nil {
 		warnings.Add(d.out, warnings.NoSharing, err)
 	}
-	return ctx.Err()
+	return nil, ctx.Err()
 }
 
 func (*configDemand) Finish(context.Context, meter.Harness) error { return nil }

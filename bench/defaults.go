@@ -13,7 +13,7 @@ const (
 	// These are for a run that takes a fixed number of trials.
 	fixedTrials, fixedDuration = 6, 2 * time.Second
 	// A run that stops once its verdict is settled looks at it after these.
-	firstLookTrials, shortDuration = 5, time.Second
+	firstLookTrials, shortDuration = 5, 750 * time.Millisecond
 
 	maxGoroutines = 4096
 	maxBatchSize  = 1 << 20

@@ -22,9 +22,9 @@ type measurement struct {
 	machine *machine.Machine
 
 	// Each probe and each part may be nil.
-	demand                 job.DemandProbe
-	loader                 job.Probe
-	demandPart, loaderPart *trial.Part
+	demand                              job.DemandProbe
+	loader                              job.Probe
+	demandPart, loaderPart, sharingPart *trial.Part
 
 	// untilSettled adds trials for as long as they could make the verdict clear.
 	untilSettled bool
@@ -39,6 +39,7 @@ func (m *measurement) forVerdict() []step {
 	return []step{
 		m.firstRound,
 		m.startLoader,
+		m.startEngineSharing,
 		m.decide(0.6),
 		m.machine.DescribeStorage,
 		m.machine.MeasureOtherState,
@@ -46,7 +47,6 @@ func (m *measurement) forVerdict() []step {
 		m.decide(0.8),
 		m.machine.SweepStorage,
 		m.machine.MeasurePaced,
-		m.measureEngineSharing,
 		m.decide(1),
 		m.settleVerdict,
 		m.machine.MeasureAlone,
@@ -80,7 +80,7 @@ func (m *measurement) inOneCacheState(measure step) step {
 
 // deciding are the parts that take turns, the pipeline on all CPUs first.
 func (m *measurement) deciding() []*trial.Part {
-	parts := append(m.machine.Deciding(), m.loaderPart, m.demandPart)
+	parts := append(m.machine.Deciding(), m.loaderPart, m.demandPart, m.sharingPart)
 	return slices.DeleteFunc(parts, func(p *trial.Part) bool { return p == nil })
 }
 
@@ -105,8 +105,13 @@ func (m *measurement) settleVerdict(ctx context.Context) error {
 }
 
 func (m *measurement) startLoader(ctx context.Context) (err error) {
-	if m.loader != nil {
-		m.loaderPart, err = m.loader.Start(ctx, m.harness)
+	if m.loader == nil {
+		return nil
+	}
+	m.loaderPart, err = m.loader.Start(ctx, m.harness)
+	// A loader joins after the first round. It makes up for that only if the number of trials was set.
+	if m.loaderPart != nil && m.untilSettled {
+		m.loaderPart.Planned = min(m.loaderPart.Planned, m.harness.Trials-1)
 	}
 	return err
 }
@@ -124,12 +129,29 @@ func (m *measurement) measureLoader(ctx context.Context) error {
 
 func (m *measurement) finishDemand(ctx context.Context) error { return m.demand.Finish(ctx, m.harness) }
 
-// measureEngineSharing is for a run whose own engine decodes on the GPUs.
-func (m *measurement) measureEngineSharing(ctx context.Context) error {
-	if decoded := m.out.Pipeline.Decoded; decoded == nil || decoded.GPU == 0 {
+// startEngineSharing is for a run whose own engine decodes on the GPUs.
+func (m *measurement) startEngineSharing(ctx context.Context) error {
+	decoded := m.out.Pipeline.Decoded
+	onGPU, err := m.harness.Loop.Group.Any("decoding on the GPU", decoded != nil && decoded.GPU > 0)
+	if onGPU && err == nil {
+		m.sharingPart, err = m.demand.StartSharing(ctx, m.harness)
+	}
+	return err
+}
+
+// measureFixSharing finds what decoding on the GPUs would cost training. The probe's own trials go between these.
+func (m *measurement) measureFixSharing(ctx context.Context, h meter.Harness) error {
+	const trials = 3
+	if !slices.ContainsFunc(m.out.Experiments, func(e result.Experiment) bool { return e.Name == "gpu_decode" }) {
 		return nil
 	}
-	return m.demand.MeasureSharing(ctx, m.harness)
+	sharing, err := m.demand.StartSharing(ctx, h)
+	if sharing == nil || err != nil {
+		return err
+	}
+	sharing.Planned = trials
+	m.demandPart.Planned = len(m.demandPart.Trials) + trials - 1
+	return h.Loop.Finish(ctx, sharing, m.demandPart)
 }
 
 // tryFixes is for a run whose GPUs may wait.
@@ -150,9 +172,6 @@ func (m *measurement) tryFixes(ctx context.Context) error {
 		if err := (experiment.OnSample{Harness: h, Out: m.out, Verdict: verdict, Scratch: m.scratch}).Try(ctx); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(m.out.Experiments, func(e result.Experiment) bool { return e.Name == "gpu_decode" }) {
-			return m.demand.MeasureSharing(ctx, h)
-		}
-		return nil
+		return m.measureFixSharing(ctx, h)
 	})
 }

@@ -35,7 +35,7 @@ type Settings struct {
 	Seed uint64
 
 	// Duration is the length of a trial, and Trials how many a rate gets that decides the verdict. By default trials
-	// take 1 s, and go on until the verdict is settled. With TestIO, a guard or several ranks, there are 6 of 2 s.
+	// take 0.75 s, and go on until the verdict is settled. With TestIO, a guard or several ranks, there are 6 of 2 s.
 	Duration time.Duration
 	Trials   int
 	// TestIO measures the pipeline alone, and any loader that is asked for, with no verdict.

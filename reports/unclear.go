@@ -112,6 +112,9 @@ func noisiest(r *result.Result) (widest stageRate) {
 	if rate := r.Storage.Rate(); rate != nil && r.Verdict.SlowestStage == "storage" {
 		compared = append(compared, stageRate{name: "storage", rate: *rate})
 	}
+	if heldBack(r) {
+		compared = append(compared, stageRate{name: "decoding beside training", rate: r.Sharing.Decoding})
+	}
 	if r.Loader != nil {
 		compared = append(compared, stageRate{name: "the loader", rate: r.Loader.Rate})
 	}

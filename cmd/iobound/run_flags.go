@@ -53,7 +53,7 @@ func addPipelineFlags(flags *pflag.FlagSet, s *bench.Settings) {
 	flags.Var(choice(&s.Order, "shuffle", "sequential", "chunk"), "order", "shuffle (default), sequential or chunk (default for tar shards and a .rec without an index)")
 	flags.Var(choice(&s.Cache, "warm", "cold", "both"), "cache", "warm, cold, or both (default), which judges by the state that training will live in")
 	flags.Var(filled(&s.Scratch, "DIR"), "scratch", "a folder on the data's file system, in which to try packing")
-	flags.Var(duration(&s.Duration), "duration", "the length of one trial (default 1s; 2s with --test-io, a guard or ranks)")
+	flags.Var(duration(&s.Duration), "duration", "the length of one trial (default 750ms; 2s with --test-io, a guard or ranks)")
 	flags.Var(count(&s.Trials), "trials", "trials for each rate that decides the verdict (default: 5 to 12, until it is clear)")
 	flags.Uint64Var(&s.Seed, "seed", 0, "the seed `N` for order and crops (default: a new one each run; 0 with --dump)")
 }

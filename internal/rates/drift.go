@@ -10,8 +10,8 @@ import (
 const (
 	// level is that of every interval in a result.
 	level = 0.95
-	// slowDrift is how far a machine's speed moves over minutes, in ways that the trials of one run do not show.
-	slowDrift = 0.05
+	// slowDrift is how far a shared machine's speed moves from one run to the next, even where a run's own trials agree.
+	slowDrift = 0.1
 )
 
 // WithDrift widens an interval so that it holds the rate of the next run. That run has a

@@ -13,7 +13,7 @@ from iobound.networks import make_step
 from iobound.protocol import Message, RecoveredError, RefusalError, import_torch
 
 WARM_UP_STEPS = 5
-WARM_UP_SECONDS = 1.0
+WARM_UP_SECONDS = 0.5
 # After a pause, the GPU gets this long to raise its clocks.
 RAMP_UP_SECONDS = 0.1
 # These steps allocate again what a pause has handed back.

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
-import random
 import resource
 import tempfile
 import time
@@ -13,11 +11,11 @@ from typing import Any, Callable, ClassVar
 
 from iobound import samples
 from iobound.gate import POLL_SECONDS, Gate
-from iobound.progress import Progress
+from iobound.progress import Progress, Trials
 from iobound.protocol import Message, import_torch, in_background
 from iobound.recipes import import_transforms, make_transform
 
-# The most that resume and pause wait for workers, which may be stuck in a read.
+# The most that a pause waits for workers, which may be stuck in a read.
 PATIENCE_SECONDS = 1.0
 
 
@@ -70,9 +68,7 @@ def make_loader(torch: Any, request: dict[str, Any], gate: Gate, progress: Progr
         tensors = [tensor for tensor, _ in pairs]
         if stack and all(tensor.shape == tensors[0].shape for tensor in tensors):
             tensors = torch.utils.data.dataloader.default_collate(pairs)
-        worker = torch.utils.data.get_worker_info().id
-        progress.batches_made[worker] += 1
-        gate.leave(worker)
+        gate.leave(torch.utils.data.get_worker_info().id)
         return Batch(tensors)
 
     pin = request["pin_for_gpu"] is not None and torch.cuda.is_available()
@@ -88,9 +84,8 @@ def make_loader(torch: Any, request: dict[str, Any], gate: Gate, progress: Progr
     )
 
 
-def wait_until(condition: Callable[[], bool], patience: float = math.inf) -> None:
-    deadline = time.perf_counter() + patience
-    while not condition() and time.perf_counter() < deadline:
+def wait_until(condition: Callable[[], bool]) -> None:
+    while not condition():
         time.sleep(POLL_SECONDS)
 
 
@@ -99,6 +94,9 @@ class Session:
 
     gate: Gate
     progress: Progress
+    trials: Trials
+    # The first delivery that the next trial may start from.
+    first_fresh: int
 
     def __init__(self) -> None:
         """Does the slow imports, for which iobound launches it early."""
@@ -114,6 +112,7 @@ class Session:
         # Stopped workers leave their sockets behind, so these go where iobound removes them.
         tempfile.tempdir = request["socket_folder"]
         self.progress = Progress(request["workers"], request["batch"])
+        self.trials = Trials(self.progress, lambda count: wait_until(lambda: len(self.progress.deliveries) >= count))
         self.gate = Gate(request["workers"] + 1)
         Batch.gate = self.gate
         Batch.user = request["workers"]
@@ -129,27 +128,17 @@ class Session:
         while True:
             self.gate.wait()
             next(batches)
-            self.progress.count_taken()
+            self.progress.count_delivery(time.perf_counter())
 
     def resume(self) -> Message:
-        """All workers begin an image at this moment, so a trial that began with them would count half an image too few of each.
-
-        It replies at a random point of their second image.
-        """
-        start = time.perf_counter()
-        wanted = self.images_read() + self.progress.workers
+        """A batch that was pinned during the pause comes at once, so no trial starts from that one."""
+        self.first_fresh = len(self.progress.deliveries) + 1
         self.gate.open()
-        wait_until(lambda: self.images_read() >= wanted, PATIENCE_SECONDS)
-        time.sleep(random.random() * (time.perf_counter() - start))
         return {"images_read": self.images_read()}
 
     def trial(self, seconds: float) -> Message:
-        start = time.perf_counter()
-        before = self.progress.snapshot()
-        time.sleep(seconds)
-        while (images := self.progress.images_between(before, self.progress.snapshot())) == 0:
-            time.sleep(POLL_SECONDS)
-        return {"trial": {"images": images, "seconds": time.perf_counter() - start}, "images_read": self.images_read()}
+        images, took = self.trials.take(max(self.first_fresh, len(self.progress.deliveries) - 1), seconds)
+        return {"trial": {"images": images, "seconds": took}, "images_read": self.images_read()}
 
     def pause(self) -> Message:
         self.gate.close(PATIENCE_SECONDS)

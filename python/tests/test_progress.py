@@ -1,9 +1,10 @@
-"""Runs a DataLoader's queues with invented timings, to show that short trials after one round of warm-up are unbiased."""
+"""Runs a DataLoader's queues with invented timings, to show that its trials are unbiased."""
 
+import itertools
 import random
 import unittest
 
-from iobound.progress import Progress
+from iobound.progress import Progress, Trials
 
 WORKERS, BATCH, PREFETCHED = 8, 64, 2
 # In ticks of a millisecond. A worker needs a second for a batch, of which a quarter is collating.
@@ -14,82 +15,79 @@ WORKERS_RATE = WORKERS * BATCH / (BATCH * IMAGE_TICKS + COLLATE_TICKS)
 class Simulation:
     """Each worker and the consumer is a generator that yields once per tick."""
 
-    def __init__(self, take_ticks, staggered=True):
+    def __init__(self, take_ticks, slowest=1):
         self.progress = Progress(WORKERS, BATCH)
+        self.timer = Trials(self.progress, self.await_deliveries)
+        self.batches_made = [0] * WORKERS
         self.take_ticks = take_ticks
-        self.staggered = staggered
+        self.slowest = slowest
         self.random = random.Random(1)
         self.actors = [*map(self.worker, range(WORKERS)), self.consumer()]
         self.ticks = 0
+        while not self.progress.is_warm():
+            self.run(1)
 
     def worker(self, worker):
-        progress = self.progress
-        images = progress.first_batch_images(worker) if self.staggered else BATCH
+        images = self.progress.first_batch_images(worker)
+        slowness = self.slowest if worker == 3 else 1
         while True:
-            while (progress.batches_made[worker] - PREFETCHED) * WORKERS + worker >= progress.batches_taken:
+            while (self.batches_made[worker] - PREFETCHED) * WORKERS + worker >= len(self.progress.deliveries):
                 yield
             for _ in range(images):
-                yield from range(self.random.randint(IMAGE_TICKS - 4, IMAGE_TICKS + 4))
-                progress.images_made[worker] += 1
-            yield from range(COLLATE_TICKS)
-            progress.batches_made[worker] += 1
+                yield from range(slowness * self.random.randint(IMAGE_TICKS - 4, IMAGE_TICKS + 4))
+                self.progress.images_made[worker] += 1
+            yield from range(slowness * COLLATE_TICKS)
+            self.batches_made[worker] += 1
             images = BATCH
 
     def consumer(self):
+        """The DataLoader delivers its workers' batches strictly in turn."""
         while True:
-            while not self.progress.next_is_made():
+            rounds, worker = divmod(len(self.progress.deliveries), WORKERS)
+            while self.batches_made[worker] <= rounds:
                 yield
-            yield from range(self.take_ticks)
-            self.progress.count_taken()
+            yield from range(self.take_ticks())
+            self.progress.count_delivery(self.ticks)
 
     def run(self, ticks):
         for _ in range(ticks):
+            self.ticks += 1
             for actor in self.actors:
                 next(actor)
-        self.ticks += ticks
 
-    def warm_up(self):
-        while not self.progress.is_warm():
+    def await_deliveries(self, count):
+        while len(self.progress.deliveries) < count:
             self.run(1)
-        return self
 
     def trials(self, count, ticks=500):
-        rates = []
-        for _ in range(count):
-            before = self.progress.snapshot()
-            self.run(ticks)
-            rates.append(self.progress.images_between(before, self.progress.snapshot()) / ticks)
-        return rates
+        return [self.timer.take(len(self.progress.deliveries) - 1, ticks) for _ in range(count)]
 
 
 class ProgressTest(unittest.TestCase):
-    def assert_near(self, rates, want, share):
-        self.assertAlmostEqual(sum(rates) / len(rates) / want, 1, delta=share, msg=rates)
+    def assert_near(self, trials, want, share):
+        rate = sum(images for images, _ in trials) / sum(ticks for _, ticks in trials)
+        self.assertAlmostEqual(rate / want, 1, delta=share, msg=trials)
 
-    def test_one_round_of_warm_up_is_enough(self):
-        simulation = Simulation(take_ticks=5).warm_up()
-        self.assertLess(simulation.ticks, 1100)
-        self.assert_near(simulation.trials(4), WORKERS_RATE, 0.02)
-
-    def test_no_warm_up_is_too_little(self):
-        self.assertGreater(abs(Simulation(take_ticks=5).trials(1, 200)[0] / WORKERS_RATE - 1), 0.05)
-
-    def test_staggered_workers_make_each_short_trial_count(self):
-        for rate in Simulation(take_ticks=5).warm_up().trials(4):
-            self.assert_near([rate], WORKERS_RATE, 0.1)
-        in_step = Simulation(take_ticks=5, staggered=False).warm_up().trials(4)
-        self.assertGreater(max(in_step) / min(in_step), 1.3)
+    def test_each_trial_is_whole_rounds_at_the_workers_rate(self):
+        simulation = Simulation(lambda: 5)
+        for length, rounds in (100, 1), (1400, 1), (3000, 3):
+            trials = simulation.trials(1, length)
+            self.assertEqual(trials[0][0], rounds * WORKERS * BATCH)
+            self.assert_near(trials, WORKERS_RATE, 0.06)
 
     def test_filling_the_queues_does_not_pass_for_speed(self):
-        for take_ticks in 160, 250:
-            self.assert_near(Simulation(take_ticks).warm_up().trials(8), BATCH / take_ticks, 0.05)
+        self.assert_near(Simulation(lambda: 160).trials(4), BATCH / 160, 0.01)
+
+    def test_uneven_pinning_that_keeps_up_costs_nothing(self):
+        ticks = itertools.cycle([40, 60, 230])
+        self.assert_near(Simulation(lambda: next(ticks)).trials(8), WORKERS_RATE, 0.03)
+
+    def test_the_slowest_worker_sets_the_pace(self):
+        self.assert_near(Simulation(lambda: 5, slowest=2).trials(4), WORKERS_RATE / 2, 0.05)
 
     def test_a_backlog_does_not_pass_for_speed(self):
-        simulation = Simulation(take_ticks=5).warm_up()
+        simulation = Simulation(lambda: 5)
         consumer = simulation.actors.pop()
         simulation.run(3000)
         simulation.actors.append(consumer)
-        # The first is over before the backlog is.
-        for rate in simulation.trials(1, 50) + simulation.trials(1, 1000):
-            self.assertLess(rate, 1.4 * WORKERS_RATE)
-        self.assert_near(simulation.trials(4, 1024), WORKERS_RATE, 0.03)
+        self.assert_near(simulation.trials(5), WORKERS_RATE, 0.05)

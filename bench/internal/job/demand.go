@@ -4,10 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/iobound/iobound/bench/internal/gpuengine"
 	"github.com/iobound/iobound/bench/internal/job/dataloader"
 	"github.com/iobound/iobound/bench/internal/job/demand"
-	"github.com/iobound/iobound/bench/internal/job/pytorch"
 	"github.com/iobound/iobound/bench/internal/meter"
 	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/internal/warnings"
@@ -17,7 +15,6 @@ import (
 const (
 	// A trial of the probe is half as long as the pipeline's, and at least minProbeTrial.
 	minProbeTrial = 250 * time.Millisecond
-	sharingTrials = 3
 )
 
 // demandProbe finds the GPUs' rate: stated, from the user's job, by training a network, or from a table.
@@ -58,6 +55,12 @@ func (d *demandProbe) Start(ctx context.Context, h meter.Harness) (*trial.Part, 
 }
 
 func (d *demandProbe) find(ctx context.Context) error {
+	stopLaunched := d.launchPython(ctx)
+	defer func() {
+		if d.probe == nil {
+			stopLaunched() // they would still be importing PyTorch during the pipeline's first trial
+		}
+	}()
 	if d.usesGPUs() {
 		if err := d.timeTransfer(ctx); err != nil {
 			return err
@@ -68,26 +71,27 @@ func (d *demandProbe) find(ctx context.Context) error {
 			return err
 		}
 	}
-	d.launchStockLoader(ctx)
 	d.Progress.Wait("measuring the GPU")
 	shape := d.Out.Settings.Shape
 	found, probe, notes, err := d.Demand.Start(ctx, shape[1], shape[2])
 	d.found, d.probe = found, probe
 	warnings.AddAll(d.Out, notes)
-	if probe == nil {
-		d.dropLaunched() // it would still be importing PyTorch during the pipeline's first trial
-	}
 	return err
 }
 
-// launchStockLoader lets the DataLoader's Python import PyTorch while the probe's does.
-func (j *Job) launchStockLoader(ctx context.Context) {
-	if !j.MayProbe() || !j.mayTimeStockLoader() || j.Demand.Machine.Visible == 0 {
-		return
+// launchPython lets the probe and the stock DataLoader import PyTorch side by side, while the copy to the GPUs is timed.
+func (j *Job) launchPython(ctx context.Context) (stop func()) {
+	if !j.MayProbe() || j.Demand.Machine.Visible == 0 || j.Training.Command != "" {
+		return func() {}
 	}
-	// If either fails, so does starting the DataLoader, which says why.
-	if python, err := pytorch.FindPython(j.Demand.Python); err == nil {
-		j.launched, _ = dataloader.Launch(ctx, python, len(j.Demand.Machine.Chosen(j.Demand.GPUs)))
+	stopProbe := j.Demand.Launch()
+	if j.mayTimeStockLoader() {
+		// If this fails, so does starting the DataLoader, which says why.
+		j.launched, _ = dataloader.Launch(ctx, j.Demand.Python, len(j.Demand.Machine.Chosen(j.Demand.GPUs)))
+	}
+	return func() {
+		stopProbe()
+		j.dropLaunched()
 	}
 }
 
@@ -125,46 +129,6 @@ func (d *demandProbe) Finish(context.Context, meter.Harness) error {
 		warnings.AddAll(d.Out, notes)
 	}
 	return d.publish()
-}
-
-// MeasureSharing lets training alone and training beside the decoder take turns. Each rank does so by itself, on its own GPUs.
-func (d *demandProbe) MeasureSharing(ctx context.Context, h meter.Harness) error {
-	if d.probe == nil || d.Group.Allocation().Sharers > 1 {
-		return nil
-	}
-	d.Progress.Wait("training beside the GPU's decoder")
-	sharing, err := d.timeSharing(ctx, h)
-	if err != nil && ctx.Err() == nil {
-		d.warn(warnings.NoSharing, err)
-		// The probe's processes may have ended with that failure. Its trials so far stand.
-		d.part.Meter = idle
-	}
-	d.Out.Sharing = sharing
-	if d.Group == nil {
-		_ = d.publish() // only sharing among ranks can fail
-	}
-	return ctx.Err()
-}
-
-func (d *demandProbe) timeSharing(ctx context.Context, h meter.Harness) (*result.Sharing, error) {
-	found, _ := d.probe.Demand()
-	workload, err := gpuengine.NewWorkload(ctx, h.Decode, d.Demand.Python, h.Cache.Sources(), found.ImagesPerSec/float64(found.GPUs))
-	if err != nil {
-		return nil, err
-	}
-	sharing, err := d.probe.Beside(ctx, workload)
-	if err != nil {
-		return nil, err
-	}
-	alone := d.meter(h)
-	beside := alone
-	beside.session, beside.name = sharing, "the GPU beside its decoder"
-	beside.trials = func() []result.Trial { return sharing.Result().Training.Trials }
-	// The probe's own trials go between the others.
-	if err := (trial.Loop{}).Finish(ctx, beside.part(sharingTrials), alone.part(sharingTrials-1)); err != nil {
-		return nil, err
-	}
-	return sharing.Result(), nil
 }
 
 func (d *demandProbe) Close() {

@@ -25,8 +25,8 @@ type Probe interface {
 // DemandProbe is the source of the GPUs' rate.
 type DemandProbe interface {
 	Probe
-	// MeasureSharing trains while the same GPUs decode the cache's sample, if it can. A failure is only a warning.
-	MeasureSharing(ctx context.Context, h meter.Harness) error
+	// StartSharing is Start for training while the same GPUs decode the cache's sample. A failure is only a warning.
+	StartSharing(ctx context.Context, h meter.Harness) (*trial.Part, error)
 }
 
 // Job is what the sources of one run share.

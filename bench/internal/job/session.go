@@ -49,6 +49,8 @@ var idle = trial.Once(func(context.Context) (result.Trial, error) { return resul
 type optional struct {
 	meter trial.Meter
 	err   error
+	// onFailure may be nil.
+	onFailure func(error)
 }
 
 func (o *optional) Resume(ctx context.Context) error { return o.try(ctx, o.meter.Resume) }
@@ -64,8 +66,12 @@ func (o *optional) Trial(ctx context.Context) (taken result.Trial, err error) {
 }
 
 func (o *optional) try(ctx context.Context, step func(context.Context) error) error {
-	if o.err == nil {
-		o.err = step(ctx)
+	if o.err != nil {
+		return ctx.Err()
+	}
+	o.err = step(ctx)
+	if o.err != nil && o.onFailure != nil {
+		o.onFailure(o.err)
 	}
 	return ctx.Err()
 }

@@ -11,7 +11,7 @@ import (
 
 const (
 	// The consumer runs for pacedTrials times Duration, or up to longestPaced times where its steps are long.
-	pacedTrials, longestPaced = 2, 4
+	pacedTrials, longestPaced = 2, 6
 	fewestSteps               = 3
 	timelineSlices            = 60
 	// pacedBatches is one in the GPU's hands and two prefetched.

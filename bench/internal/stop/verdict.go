@@ -64,6 +64,9 @@ func hinderedByNoise(r *result.Result, restate func(result.Rate) result.Rate) bo
 		restated.Demand = new(*r.Demand)
 		restated.Demand.Rate = restate(r.Demand.Rate)
 	}
+	if s := r.Sharing; s != nil {
+		restated.Sharing = &result.Sharing{Decoding: restate(s.Decoding), Training: restate(s.Training)}
+	}
 	why := result.Judge(&restated).Unclear
 	return why == "overlap" || why == "noisy"
 }

@@ -91,7 +91,7 @@ func (s *Session) Resume(ctx context.Context) error {
 	return s.explain(ctx, s.group.Do(ctx, "resume", nil))
 }
 
-// Trial takes one more trial, in all processes at once. It takes longer than length only if no image comes in that time.
+// Trial takes one more trial, in all processes at once. It spans whole rounds of the workers, so it may be much longer than length.
 func (s *Session) Trial(ctx context.Context, length time.Duration) error {
 	servingBefore := s.source.cpuSeconds()
 	trial, err := s.group.Trial(ctx, length)

@@ -15,8 +15,8 @@ const (
 	batchesInMemory = 4
 	// A default batch is halved until iobound's own pipeline would make it in this time on one CPU.
 	maxBatchMillis = 1000
-	// extraRounds are read outside the trials: one to warm up, and two that are prefetched.
-	extraRounds    = 3
+	// extraRounds are read beyond the trials' planned time: two to warm up, two that are prefetched, and one for each of a dozen trials that need a whole one.
+	extraRounds    = 16
 	defaultSeconds = 60
 	maxListed      = 4 << 20
 )

@@ -41,6 +41,8 @@ type Request struct {
 
 	// device is "cpu" in tests.
 	device string
+	// launched are the probe's processes, if they were started early.
+	launched *pytorch.Group
 }
 
 // Start finds the demand for images of a size.

@@ -36,6 +36,18 @@ type ready struct {
 	Busy                     bool
 }
 
+// Launch starts the probe's Python for each chosen GPU, so that importing PyTorch overlaps with other work. It touches
+// no GPU. Start takes the processes over if it probes, and reports any failure. If it gives no probe, call stop.
+func (r *Request) Launch() (stop func()) {
+	python, err := pytorch.FindPython(r.Python)
+	if err != nil {
+		return func() {}
+	}
+	r.launched = pytorch.NewGroup(python, "probe")
+	_ = r.launched.Resize(len(r.Machine.Chosen(r.GPUs))) // the group remembers its failure
+	return r.launched.Close
+}
+
 // startProbe warms d's network up on each GPU that it may use, and adds what it learns to d.
 func (r Request) startProbe(ctx context.Context, d *result.Demand) (*Probe, error) {
 	python, err := pytorch.FindPython(r.Python)
@@ -65,7 +77,8 @@ func (r Request) startProbe(ctx context.Context, d *result.Demand) (*Probe, erro
 // start runs one process on each GPU of ids or, if that is nil, on PyTorch's only GPU.
 func (p *Probe) start(ctx context.Context, python string, d *result.Demand, ids []int) error {
 	p.facts = *d
-	p.group = pytorch.NewGroup(python, "probe")
+	p.group = cmp.Or(p.request.launched, pytorch.NewGroup(python, "probe"))
+	p.request.launched = nil // a second start needs processes of its own
 	limit := startLimit
 	if p.request.Compile {
 		limit *= 3
