@@ -32,8 +32,9 @@ build:
 run: build
 	bin/iobound run $(ARGS)
 
+# The longest package starts first, and others fill the time in which tests sleep.
 test:
-	$(GO) test ./...
+	$(GO) test -p 4 ./cmd/... ./...
 
 # Under the race detector, packages take turns: beside another, the tests of slow storage would lack CPU time.
 # The builds that `make test` does not cover on an x86-64 machine with libjpeg, and the tests that need PyTorch.

@@ -27,7 +27,7 @@ func TestARunHoldsADiagnosisAndLeavesNoTrialFiles(t *testing.T) {
 		t.Errorf("tried %q, and left %v", names, left)
 	}
 	s, p := r.Storage, r.Dataset.Profile
-	if len(s.Orders) != 3 || len(s.Readers) != 5 || s.ColdDetail.OpenMillis.P99 < s.ColdDetail.OpenMillis.P50 || r.Paced.WaitShare < 0.9 || len(r.Pipeline.Stages) != 2 {
+	if len(s.Orders) != 3 || len(s.Readers) != 4 || s.ColdDetail.OpenMillis.P99 < s.ColdDetail.OpenMillis.P50 || r.Paced.WaitShare < 0.9 || len(r.Pipeline.Stages) != 2 {
 		t.Errorf("%+v, %+v, %+v", s, r.Paced, r.Pipeline.Stages)
 	}
 	if split := r.Pipeline.CPUMillis; math.Abs(split.Read+split.Decode+split.Resize-r.Pipeline.CPUMillisPerImage) > 1e-9 || split.Resize <= 0 {

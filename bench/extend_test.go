@@ -41,7 +41,7 @@ func TestAddedTrialsJoinTheirRatesAndTheVerdict(t *testing.T) {
 func TestARunWithoutDemandIsCalibratedAndProfiledButKeepsNoImages(t *testing.T) {
 	for _, cache := range []string{"", "warm"} {
 		config := quick(t)
-		config.Cache, config.Duration, config.Trials = cache, time.Second, 1
+		config.Cache, config.Duration, config.Trials = cache, 400*time.Millisecond, 1
 		r := mustRun(t, benchtest.Open(t, testkit.Files(t, testkit.Levels(20))), config)
 		if p := r.Dataset.Profile; p.Codecs["JPEG"] != 20 || p.Width[1] != 16 || p.Thumbnails != nil || len(r.Pipeline.Calibration) != 1 || r.Pipeline.Tried < r.Pipeline.Trials[0].Images {
 			t.Errorf("cache %q: %+v, %+v", cache, p, r.Pipeline)

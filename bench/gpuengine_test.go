@@ -88,7 +88,7 @@ func TestGPUDecodingIsTriedAsAFix(t *testing.T) {
 	config.GPUs, config.Trials, config.Duration, config.Cache, config.Generated = []int{0}, 1, 200*time.Millisecond, "warm", true
 	config.AlwaysExperiment, config.Workers = true, []int{1, 2}
 	config.Demand = func(context.Context, int, int) (*result.Demand, []string, error) {
-		return &result.Demand{Rate: result.Rate{ImagesPerSec: 1}, Source: "probe"}, nil, nil
+		return &result.Demand{Rate: result.Rate{ImagesPerSec: 1e9}, Source: "probe"}, nil, nil
 	}
 	sharing := &result.Sharing{CostShare: 0.1}
 	config.Share = func(_ context.Context, _ *result.Demand, _ decode.Options, sample []decode.Source) (*result.Sharing, error) {

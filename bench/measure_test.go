@@ -18,7 +18,7 @@ func brief(t *testing.T, demand float64) Settings {
 	t.Helper()
 	return Settings{
 		Paths: []string{testkit.Files(t, testkit.Levels(10))}, Recipe: Recipe{Shape: []int{1, 4, 4}}, Pixels: "uint8",
-		BatchSize: 8, Duration: 10 * time.Millisecond, GPU: GPU{Rate: demand},
+		BatchSize: 8, Readers: 2, Duration: 4 * time.Millisecond, GPU: GPU{Rate: demand},
 	}
 }
 
@@ -36,7 +36,7 @@ func printing(launches, rate string) string {
 
 func TestAGoCallerGetsTheWholeProduct(t *testing.T) {
 	s := brief(t, 0.2)
-	s.Loader = Loader{Command: printing(os.DevNull, "0.05"), Workers: 4096}
+	s.Loader = Loader{Command: printing(os.DevNull, "0.05"), Workers: 256}
 	s.Guard.Limits.MinRate = 1
 	s.Command, s.Version, s.Warnings = []string{"mine"}, "v9", []string{"First."}
 	r := mustMeasure(t, s)
@@ -76,7 +76,7 @@ func TestTypedTrialsAreTakenHoweverClearOrUnclearTheVerdictIs(t *testing.T) {
 		s := brief(t, 1e-3)
 		s.Trials = trials
 		r := mustMeasure(t, s)
-		if len(r.Pipeline.Trials) != trials || len(r.Storage.Warm.Trials) != trials || r.Settings.TrialSeconds != 0.01 {
+		if len(r.Pipeline.Trials) != trials || len(r.Storage.Warm.Trials) != trials || r.Settings.TrialSeconds != 0.004 {
 			t.Errorf("%d trials were asked for: %+v", trials, r.Pipeline.Rate)
 		}
 	}

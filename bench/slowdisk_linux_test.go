@@ -17,10 +17,12 @@ import (
 )
 
 func TestSlowStorageGetsDeepReadsAndTheBlame(t *testing.T) {
+	t.Parallel() // it mostly sleeps
 	const readers = 64
-	disk := &slowfs.Disk{Latency: 100 * time.Millisecond}
+	disk := &slowfs.Disk{Latency: 50 * time.Millisecond}
 	config := quick(t)
-	config.Workers, config.Demand, config.BatchSize, config.Duration, config.Cache = []int{1}, stated(50000), readers, 200*time.Millisecond, "cold"
+	config.Readers = 0
+	config.Workers, config.Demand, config.BatchSize, config.Duration, config.Cache = []int{1}, stated(50000), readers, 100*time.Millisecond, "cold"
 	r := mustRun(t, benchtest.Open(t, disk.Mount(t, testkit.Files(t, testkit.Levels(20)))), config)
 	if disk.Peak.Load() < readers/2 {
 		t.Errorf("at most %d reads were in flight", disk.Peak.Load())
@@ -35,9 +37,10 @@ func TestSlowStorageGetsDeepReadsAndTheBlame(t *testing.T) {
 }
 
 func TestAMountThatIsNeverWarmIsBlamedInLaterEpochsToo(t *testing.T) {
-	disk := &slowfs.Disk{Latency: 30 * time.Millisecond, Uncached: true}
+	t.Parallel() // it mostly sleeps
+	disk := &slowfs.Disk{Latency: 15 * time.Millisecond, Uncached: true}
 	config := quick(t)
-	config.Workers, config.Demand, config.Readers, config.Duration = []int{1}, stated(50000), 4, 200*time.Millisecond
+	config.Workers, config.Demand, config.Readers, config.Duration = []int{1}, stated(50000), 4, 100*time.Millisecond
 	r := mustRun(t, benchtest.Open(t, disk.Mount(t, testkit.Files(t, testkit.Levels(200)))), config)
 	if testkit.WantText(t, strings.Join(r.Warnings, "\n"), "keeps nothing in the page cache"); r.Verdict.Bound != "storage" || r.Storage.State != "warm" {
 		t.Errorf("%+v", r.Verdict)
@@ -45,6 +48,7 @@ func TestAMountThatIsNeverWarmIsBlamedInLaterEpochsToo(t *testing.T) {
 }
 
 func TestWithoutDirectReadsTheSampleIsEvictedAndWarmedAgain(t *testing.T) {
+	t.Parallel() // it mostly sleeps
 	disk := &slowfs.Disk{Latency: 30 * time.Millisecond, NoDirect: true}
 	config := quick(t)
 	config.Demand, config.Readers = stated(1), 8
@@ -64,6 +68,7 @@ func TestStorageThatNeverAnswersIsAnError(t *testing.T) {
 }
 
 func TestTestIOWarmsTheCacheAgainAfterColdReadsEvictedIt(t *testing.T) {
+	t.Parallel() // it mostly sleeps
 	disk := &slowfs.Disk{Latency: 5 * time.Millisecond, NoDirect: true}
 	config := quick(t)
 	config.Cache, config.Readers, config.Duration = "both", 8, 200*time.Millisecond

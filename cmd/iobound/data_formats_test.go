@@ -54,7 +54,7 @@ func TestEveryFormatRunsWithItsOwnRecipeAndPacks(t *testing.T) {
 
 func TestAnExperimentSuppliesTheBatchAndItsGPUsAreChecked(t *testing.T) {
 	withEveryFormat(t)
-	const run = "--trials 2 --duration 10ms --json a.yaml "
+	const run = "--trials 2 --duration 4ms --readers 2 --cache warm --json a.yaml "
 	wantKeys(t, succeed(t, run+"--python absent-python --loader none --test-io").stdout, map[string]string{"settings.batch_size": "6", "settings.scale": "[30 50]", "settings.flip": "true"})
 	testkit.WantText(t, succeed(t, "inspect a.yaml").stdout, "short side 30", "2 images a GPU", "could not be checked")
 

@@ -8,7 +8,7 @@ import (
 	"github.com/iobound/iobound/internal/testkit"
 )
 
-const smallOnGPU = brief + "data/pets --image-shape 3,8,8 --cache warm --engine "
+const smallOnGPU = tiny + "data/small --cache warm --engine "
 
 func TestAGPUEngineIsJudgedBesideTheProbe(t *testing.T) {
 	inWorkspace(t)

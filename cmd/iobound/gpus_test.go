@@ -50,15 +50,15 @@ func TestWrongGPUsAreRefusedBeforeAnyWork(t *testing.T) {
 		}
 	}
 	// These use no GPU, so the line may be another machine's.
-	testkit.WantText(t, succeed(t, brief+"data/pets --gpus 0,1 --gpu-rate 5").stdout, "Warning: --gpus 0,1 names a GPU that is not there")
-	succeed(t, brief+"data/pets --gpus 0,1 --test-io")
+	testkit.WantText(t, succeed(t, tiny+"--cache warm data/pets --gpus 0,1 --gpu-rate 5").stdout, "Warning: --gpus 0,1 names a GPU that is not there")
+	succeed(t, tiny+"--cache warm data/pets --gpus 0,1 --test-io")
 }
 
 func TestAProbeBringsTheCopyAndAStockLoader(t *testing.T) {
 	inWorkspace(t)
 	fake := withGPUs(t, gputest.New(2, 0, 1))
 	const probe = `case $request in *manifest*) ;; *) serve '{"batch": 2}' 10;; esac; `
-	line := brief + "data/pets --json --trials 6 --workers 2 --python "
+	line := tiny + "--cache warm data/pets --json --trials 6 --workers 2 --python "
 	wantKeys(t, succeed(t, line+testkit.FakePython(t, probe+"serve {} 1")).stdout, map[string]string{
 		"demand.images_per_sec": "20", "loader.images_per_sec": "2", "loader.source": "torch", "loader.workers": "2", "transfer.gpus": "2", "verdict.bound": "loader",
 		"verdict.assumed": "[network: resnet50 scaling: the GPUs lose no time exchanging gradients loader: a stock DataLoader with 2 workers]",
@@ -83,7 +83,7 @@ func TestABusyGPUIsLeftAlone(t *testing.T) {
 	inWorkspace(t)
 	fake, python := withGPUs(t, gputest.New(1, 0)), testkit.FakePython(t, "exit 1")
 	fake.Reading = gputest.Work
-	o := succeed(t, brief+"data/pets --python "+python)
+	o := succeed(t, tiny+"--cache warm data/pets --python "+python)
 	testkit.WantText(t, o.stdout, "a reference card", "in use by process 77", "--gpu-log")
 	if connected, _ := fake.Links(); connected != nil {
 		t.Errorf("copies to %v", connected)

@@ -69,14 +69,15 @@ func TestCommandsTakeTurnsAndGetTrialsUntilItIsClear(t *testing.T) {
 }
 
 func TestASlowStartOfTheLoaderFails(t *testing.T) {
-	inWorkspace(t)
-	o := iobound(t, "data/pets --test-io --disp-batches 1000000 "+brief+"--trials 3 --baseline-cmd", printing("o", "1000"), "--loader-cmd", "sleep 2; "+printing("n", "1000"))
+	t.Parallel() // it mostly sleeps
+	const loader = "yes 1000 images/sec | head"
+	o := iobound(t, tenRecords(t)+"/a.rec --test-io --disp-batches 1000000 "+tiny+"--trials 3 --baseline-cmd", loader, "--loader-cmd", "sleep 2; "+loader)
 	wantStatus(t, o, exitFailed, "The guard fails: your loader's start went from")
 }
 
 func TestGatesNeedNoBaseline(t *testing.T) {
 	inWorkspace(t)
-	run := "data/pets --time-budget 1ms " + brief + "--trials 6 "
+	run := "data/pets --time-budget 1ms --cache warm " + tiny + "--trials 6 "
 	wantStatus(t, iobound(t, run+"--gpu-rate 0.01 --min-rate 0.01 --min-headroom 1.2"), exitDone, "The guard passes: the rate is")
 	wantStatus(t, iobound(t, "check iobound-out --min-rate 1e12"), exitFailed, "The guard fails: the rate is")
 	wantStatus(t, iobound(t, "check iobound-out --min-rate 1e12 --json"), exitFailed, `"outcome": "fail"`)

@@ -53,14 +53,16 @@ func TestLogsGiveDemandAndTheLoader(t *testing.T) {
 		"--gpu-log fed.log --network resnet18 --loader none --python " + python: {"demand.source": "probe", "verdict.unclear": "data_timer"},
 		`--gpu-log custom.log --loader-log io.log --rate-regex fps=(\S+)`:       {"demand.images_per_sec": "0.25", "loader.images_per_sec": "0.52"},
 	} {
-		t.Run(flags, func(t *testing.T) { wantKeys(t, succeed(t, brief+"--trials 6 --json data/pets "+flags).stdout, want) })
+		t.Run(flags, func(t *testing.T) {
+			wantKeys(t, succeed(t, tiny+"--cache warm --trials 6 --json data/pets "+flags).stdout, want)
+		})
 	}
 }
 
 func TestACommandsFailureEndsTheRunWithItsOwnWords(t *testing.T) {
 	inWorkspace(t)
 	for _, flag := range []string{"--gpu-cmd", "--loader-cmd"} {
-		o := iobound(t, brief+"data/pets --gpu-rate 1 "+flag, `echo 5 images/sec; printf 'Traceback\n\tboom\a\n' >&2; exit 3`)
+		o := iobound(t, tiny+"--cache warm data/pets --gpu-rate 1 "+flag, `echo 5 images/sec; printf 'Traceback\n\tboom\a\n' >&2; exit 3`)
 		want := "iobound: " + flag + ": it failed (exit status 3)\niobound: its output ended with:\n  | Traceback\n  |  boom\\a\n"
 		if _, err := os.Stat(defaultOut); o.status != exitUnusable || o.stdout != "" || o.stderr != want || err == nil {
 			t.Errorf("%+v", o)
@@ -77,7 +79,7 @@ func TestAJobIsWatchedWhileItRuns(t *testing.T) {
 			gputest.Work(d)
 		}
 	}
-	line := brief + "--trials 6 --duration 100ms data/pets --json --gpu-cmd"
+	line := tiny + "--cache warm --trials 6 --duration 100ms data/pets --json --gpu-cmd"
 	o := succeed(t, line, "while :; do echo 5 images/sec; i=0; while [ $i -lt 9000 ]; do i=$((i+1)); done; done")
 	testkit.WantText(t, key(t, o.stdout, "warnings"), "never left the CPU")
 
@@ -92,12 +94,12 @@ func TestTheREADMEsLinesTimeAPyTorchLoader(t *testing.T) {
 	inWorkspace(t)
 	const loader = "import itertools, time\nloader = (time.sleep(0.01) or ([0] * 5, 0) for _ in itertools.count())\n"
 	testkit.Check(t, os.WriteFile("time_loader.py", append([]byte(loader), snippet...), 0o644))
-	o := succeed(t, brief+"data/pets --test-io --json --loader-cmd", python+" time_loader.py")
+	o := succeed(t, tiny+"--cache warm data/pets --test-io --json --loader-cmd", python+" time_loader.py")
 	// A sleep can only be too long, so only the upper limit is tight.
 	if rate, err := strconv.ParseFloat(key(t, o.stdout, "loader.images_per_sec"), 64); err != nil || rate > 500 || rate < 101 {
 		t.Errorf("%v images/sec, %v", rate, err)
 	}
-	wantKeys(t, succeed(t, brief+"data/train.rec --gpu-rate 1 --json --loader-workers 1 --python "+python).stdout, map[string]string{"loader.source": "torch"})
+	wantKeys(t, succeed(t, tiny+"--cache warm data/train.rec --gpu-rate 1 --json --loader-workers 1 --python "+python).stdout, map[string]string{"loader.source": "torch"})
 }
 
 func TestMoreWorkersAreTriedInTheUsersOwnLoader(t *testing.T) {
@@ -105,6 +107,6 @@ func TestMoreWorkersAreTriedInTheUsersOwnLoader(t *testing.T) {
 		t.Skip("there is no CPU for another worker")
 	}
 	inWorkspace(t)
-	o := succeed(t, brief+"--trials 6 data/pets --gpu-rate 0.2 --loader-workers 1 --loader-cmd", "yes {workers}e-1 images/sec | head")
+	o := succeed(t, tiny+"--cache warm --trials 6 data/pets --gpu-rate 0.2 --loader-workers 1 --loader-cmd", "yes {workers}e-1 images/sec | head")
 	testkit.WantText(t, o.stdout, "Next: 1. Raise the loader's workers (num_workers, --data-nthreads) from 1 to ", "; measured in your loader)")
 }

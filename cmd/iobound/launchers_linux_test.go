@@ -29,17 +29,12 @@ func mpirun(t *testing.T) []string {
 	return []string{path, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "4"}
 }
 
-func tenRecords(t *testing.T) string {
-	t.Helper()
-	rec, idx := testkit.RecordIO(slices.Repeat([][]byte{testkit.ImageRecord(testkit.Read(t, "../../decode/testdata/waves.jpg"), 1)}, 10)...)
-	return testkit.Files(t, map[string][]byte{"a.rec": rec, "a.idx": idx, "bare.rec": rec})
-}
-
 func TestFourRanksUnderOpenMPI(t *testing.T) {
+	t.Parallel()
 	folder := tenRecords(t)
 	// Without the index, two steps of two and a half records, rounded up, end just past the sixth's start.
 	for name, want := range map[string][]int{"a.rec": {3, 3, 3, 1}, "bare.rec": {3, 3, 2, 2}} {
-		r := runApart(t, brief+"--gpu-rate 1 "+filepath.Join(folder, name), mpirun(t)...)
+		r := runApart(t, tiny+"--cache warm --gpu-rate 1 "+filepath.Join(folder, name), mpirun(t)...)
 		if !slices.Equal(shardSizes(r), want) || r.Cluster.Launcher != "mpirun" || r.Cluster.Nodes != 1 || r.Ranks[3].Host.CPUShare > float64(r.Host.CPUs)/4+0.01 {
 			t.Errorf("%s: shards %v, %+v, %+v", name, shardSizes(r), r.Cluster, r.Ranks[3].Host)
 		}
@@ -56,6 +51,7 @@ func TestRanksUnderPyTorchsLauncher(t *testing.T) {
 }
 
 func TestARankThatIsKilledIsNamedAndTheOthersEnd(t *testing.T) {
+	t.Parallel() // it mostly waits
 	self, err := os.Executable()
 	testkit.Check(t, err)
 	data := tenRecords(t) + "/a.rec"
@@ -66,7 +62,7 @@ func TestARankThatIsKilledIsNamedAndTheOthersEnd(t *testing.T) {
 	}{{2, syscall.SIGKILL, "has been silent for 3s"}, {0, syscall.SIGKILL, "has been silent for 3s"}, {1, syscall.SIGTERM, "was interrupted"}} {
 		out, all, stderr := t.TempDir(), make([]*exec.Cmd, 3), make([]bytes.Buffer, 3)
 		for rank := range all {
-			line := fmt.Sprintf("%s --test-io --batch-size 3 --duration 20ms --trials 100000 --rank-timeout 3s --num-parts 3 --part-index %d --out %s", data, rank, out)
+			line := fmt.Sprintf("%s --test-io --image-shape 3,8,8 --batch-size 3 --duration 20ms --trials 100000 --rank-timeout 3s --num-parts 3 --part-index %d --out %s", data, rank, out)
 			all[rank] = exec.CommandContext(t.Context(), self, strings.Fields(line)...)
 			all[rank].Env, all[rank].Stderr = append(os.Environ(), asMain+"=1"), &stderr[rank]
 			testkit.Check(t, all[rank].Start())

@@ -7,19 +7,26 @@ import (
 	"errors"
 	"fmt"
 	"image/png"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/gpu"
 	"github.com/iobound/iobound/internal/gpu/gputest"
 	"github.com/iobound/iobound/internal/testkit"
+	"github.com/iobound/iobound/reports"
 )
 
-// brief makes a run short. Later flags override it.
-const brief = "--trials 2 --duration 10ms --batch-size 4 "
+// brief makes a run short, and tiny makes its tensors small too. Later flags override them.
+const (
+	brief = "--trials 2 --duration 4ms --batch-size 4 --readers 2 "
+	tiny  = brief + "--image-shape 3,8,8 "
+)
 
 type outcome struct {
 	status         int
@@ -35,7 +42,16 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asMain) != "" {
 		main()
 	}
+	drawPicture = func(io.Writer, *result.Result) error { return nil }
 	m.Run()
+}
+
+// withPictures is for a test that looks at report.png.
+func withPictures(t *testing.T) {
+	t.Helper()
+	before := drawPicture
+	t.Cleanup(func() { drawPicture = before })
+	drawPicture = reports.PNG
 }
 
 // iobound splits a line at its spaces, and adds any more arguments whole.
@@ -85,10 +101,17 @@ func inWorkspace(t *testing.T) {
 	rec, idx := testkit.RecordIO(testkit.ImageRecord(photo, 3), testkit.ImageRecord(photo, 0.5, 6))
 	t.Chdir(testkit.Files(t, map[string][]byte{
 		"data/train.rec": rec, "data/train.idx": idx, "data/bare.rec": rec,
+		"data/small/a.jpg": testkit.JPEG(16, 8, 1), "data/small/b.jpg": testkit.JPEG(16, 8, 2),
 		"data/pets/cat/a.jpg": photo, "data/pets/dog/b b.jpg": photo, "data/pets/dog/é猫.jpg": photo,
 		"data/paths.mat":  testkit.Read(t, "../../loader/testdata/paths_v7.mat"),
 		"data/pixels.mat": testkit.Read(t, "../../loader/testdata/pixels_v7.mat"),
 	}))
+}
+
+func tenRecords(t *testing.T) string {
+	t.Helper()
+	rec, idx := testkit.RecordIO(slices.Repeat([][]byte{testkit.ImageRecord(testkit.Read(t, "../../decode/testdata/waves.jpg"), 1)}, 10)...)
+	return testkit.Files(t, map[string][]byte{"a.rec": rec, "a.idx": idx, "bare.rec": rec})
 }
 
 func tree(t *testing.T, folder string) string {
@@ -102,6 +125,7 @@ func tree(t *testing.T, folder string) string {
 }
 
 func TestEveryKindOfDataEndsInAVerdictAndAPlot(t *testing.T) {
+	withPictures(t)
 	inWorkspace(t)
 	before := tree(t, "data")
 	for data, want := range map[string]map[string]string{
@@ -153,7 +177,7 @@ func TestNothingIsWrittenAmongTheDataUnasked(t *testing.T) {
 	before := tree(t, top)
 	for folder, data := range map[string]string{"": "train.rec", "pets": ".", "pets/cat": ".."} {
 		t.Chdir(filepath.Join(top, folder))
-		testkit.WantText(t, succeed(t, brief+"--gpu-rate 1 "+data).stderr, "wrote "+temporary)
+		testkit.WantText(t, succeed(t, tiny+"--cache warm --gpu-rate 1 "+data).stderr, "wrote "+temporary)
 	}
 	if after := tree(t, top); after != before {
 		t.Errorf("the data folder changed to:\n%s", after)

@@ -39,7 +39,7 @@ func TestTestIOIsOnOrOffInEverySpelling(t *testing.T) {
 		"--test-io data/pets": true, "data/pets --test-io": true, "--test-io 1 data/pets": true, "--test_io=1 data/pets": true, "run --test-io -- data/pets": true,
 		"--test-io 0 data/pets": false, "data/pets --test-io=0": false, "--test-io 0 run data/pets": false, "--test-io False data/pets": false,
 	} {
-		o := succeed(t, brief+"--json --gpu-rate 1,000 --disp-batches 1 "+line)
+		o := succeed(t, tiny+"--cache warm --json --gpu-rate 1,000 --disp-batches 1 "+line)
 		if (key(t, o.stdout, "verdict") == "absent") != on || progressLine.MatchString(o.stderr) != on {
 			t.Errorf("%s: %+v", line, o)
 		}

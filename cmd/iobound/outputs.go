@@ -19,6 +19,9 @@ import (
 
 const defaultOut = "iobound-out"
 
+// drawPicture takes longer than a brief run, so most tests replace it.
+var drawPicture = reports.PNG
+
 // outputs are the files of a run. Each appears whole or not at all.
 type outputs struct {
 	// folder is empty if there are no reports, or if they go to a temporary one.
@@ -138,7 +141,7 @@ func (o *outputs) save(r *result.Result) (written []string, err error) {
 
 func reportFiles(r *result.Result) []outputFile {
 	return []outputFile{
-		{"report.png", func(w io.Writer) error { return reports.PNG(w, r) }},
+		{"report.png", func(w io.Writer) error { return drawPicture(w, r) }},
 		{"report.html", func(w io.Writer) error { return reports.HTML(w, r) }},
 	}
 }

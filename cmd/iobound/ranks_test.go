@@ -26,7 +26,7 @@ func asRanks(t *testing.T, size int, line string, more ...string) []outcome {
 	var running sync.WaitGroup
 	for rank := range size {
 		running.Go(func() {
-			all[rank] = iobound(t, strings.ReplaceAll(fmt.Sprintf("run %s--out out --num-parts %d --part-index # %s", brief, size, line), "#", fmt.Sprint(rank)), more...)
+			all[rank] = iobound(t, strings.ReplaceAll(fmt.Sprintf("run %s--out out --num-parts %d --part-index # %s", tiny, size, line), "#", fmt.Sprint(rank)), more...)
 		})
 	}
 	running.Wait()
@@ -95,7 +95,7 @@ func TestRanksKeepInStepWhateverIsMeasured(t *testing.T) {
 		"--gpu-log waits.log":                         {"demand.images_per_sec": "2", "achieved.data_wait_share": "0.75"},
 		"--python " + noTorch:                         {"demand.source": "reference", "demand.gpus": "2"},
 	} {
-		together(t, 2, "data/pets "+flags)
+		together(t, 2, "data/small "+flags)
 		wantKeys(t, string(testkit.Read(t, "out/result.json")), want)
 	}
 	_, r := together(t, 3, "data/pets --gpu-rate 12 --trials 6 --loader-cmd", "for i in 1 2 3 4 5 6 7 8; do echo '2 images/sec'; done")
@@ -125,7 +125,7 @@ func TestEachRankDecodesOnItsOwnGPU(t *testing.T) {
 	withGPUs(t, gputest.New(4, 0, 1, 2, 3))
 	cards := &gputest.Cards{}
 	cards.Install(t)
-	_, r := together(t, 2, "data/pets --image-shape 3,8,8 --engine nvjpeg --gpus 1,3 --gpu-rate 1")
+	_, r := together(t, 2, "data/small --cache warm --engine nvjpeg --gpus 1,3 --gpu-rate 1")
 	if d := r.Pipeline.Decoded; !slices.Equal(cards.Used(), []int{1, 3}) || r.Ranks[1].GPUs[0] != 3 || d.GPU != r.Ranks[0].Pipeline.Decoded.GPU+r.Ranks[1].Pipeline.Decoded.GPU {
 		t.Errorf("it decoded %+v on GPUs %v", d, cards.Used())
 	}

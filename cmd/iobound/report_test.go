@@ -10,6 +10,7 @@ import (
 
 func TestASavedResultIsRedrawnAsItWas(t *testing.T) {
 	old := testkit.Read(t, "../../bench/result/testdata/format1.json")
+	withPictures(t)
 	inWorkspace(t)
 	first := succeed(t, brief+"data/pets --gpu-rate 1e6 --out first")
 	if again := succeed(t, "report first --out again"); again.stdout != first.stdout {

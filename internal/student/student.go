@@ -4,13 +4,23 @@ package student
 
 import (
 	"math"
+	"sync"
 
 	"github.com/aclements/go-moremath/stats"
 )
 
+// criticals remembers values by count and level. Each takes a search, and a guard asks for the same ones many times.
+var criticals sync.Map
+
 // Critical is Student's t for a two-sided interval around the mean of two or more values.
 func Critical(count int, level float64) float64 {
-	return stats.InvCDF(stats.TDist{V: float64(count - 1)})(1 - (1-level)/2)
+	key := [2]float64{float64(count), level}
+	known, found := criticals.Load(key)
+	if !found {
+		known = stats.InvCDF(stats.TDist{V: float64(count - 1)})(1 - (1-level)/2)
+		criticals.Store(key, known)
+	}
+	return known.(float64)
 }
 
 // HalfWidth is that of the interval around the mean of two or more values.

@@ -90,4 +90,5 @@ class ProgressTest(unittest.TestCase):
         consumer = simulation.actors.pop()
         simulation.run(3000)
         simulation.actors.append(consumer)
+        simulation.await_deliveries(len(simulation.progress.deliveries) + 1)
         self.assert_near(simulation.trials(5), WORKERS_RATE, 0.05)

@@ -131,6 +131,9 @@ func (s *Sampler) MarkOther(used time.Duration) Mark {
 	return Mark{totals: sofar, at: time.Now(), load: host.ReadLoad(), work: used}
 }
 
+// Load is the reading of the machine's clocks that the mark holds.
+func (m Mark) Load() host.Load { return m.load }
+
 // Cost is the CPU time that the sampler itself took since an earlier mark.
 func (m Mark) Cost(before Mark) time.Duration { return m.cpu - before.cpu }
 

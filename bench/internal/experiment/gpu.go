@@ -13,19 +13,25 @@ import (
 // minGPUTrial spans a few of the chunks in which a GPU delivers.
 const minGPUTrial = 40 * time.Millisecond
 
-// tryGPUDecoding compares each GPU engine with the CPUs. Its failure costs only its own advice.
+// ampleDecoding is the multiple of demand from which engine nvjpeg keeps up even beside training, which leaves it a third of its rate.
+const ampleDecoding = 4
+
+// tryGPUDecoding compares the GPU engines with the CPUs. Its failure costs only its own advice.
 func (s OnSample) tryGPUDecoding(ctx context.Context, original meter.Harness) {
 	if !s.mayDecodeOnGPUs() {
 		return
 	}
-	var changes []*change
 	for _, name := range []string{gpuengine.NVJPEG, gpuengine.Hybrid} {
 		h := original
 		h.GPU.Engine = name
-		changes = append(changes, &change{Experiment: result.Experiment{Name: "gpu_decode", Engine: name}, decoding: s.decoding(h, "engine "+name)})
-	}
-	if err := s.measure(ctx, original, changes); err != nil && ctx.Err() == nil {
-		warnings.Add(s.Out, "Decoding on the GPU could not be tried: %v.", err)
+		onGPU := &change{Experiment: result.Experiment{Name: "gpu_decode", Engine: name}, decoding: s.decoding(h, "engine "+name)}
+		err := s.measure(ctx, original, []*change{onGPU})
+		if err != nil && ctx.Err() == nil {
+			warnings.Add(s.Out, "Decoding on the GPU could not be tried: %v.", err)
+		}
+		if err != nil || onGPU.After.ImagesPerSec >= ampleDecoding*s.Out.Demand.ImagesPerSec {
+			return
+		}
 	}
 }
 

@@ -141,7 +141,6 @@ func (s OnSample) pack(ctx context.Context, path string, shortSide int) (*loader
 func (s OnSample) on(data *loader.Dataset) meter.Harness {
 	h := s.Harness
 	h.Data = data
-	h.Readers = 0
 	h.Failures = pipeline.NewFailures()
 	h.Cache = pagecache.NewWarm(h.Workload, h.OtherOrder("shuffle"))
 	return h

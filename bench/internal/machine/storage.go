@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	mostReaders    = 256
-	sweepRoomBytes = 64 << 20
+	mostReaders = 256
+	// readersPerImage spares a handful of images hundreds of readers, which would only meet in the same few files.
+	readersPerImage = 4
+	sweepRoomBytes  = 64 << 20
 	// The sweeps stop once they have taken as long as this many full trials, and at least minSweepTime.
 	sweepTrials  = 10
 	minSweepTime = 10 * time.Second
@@ -129,7 +131,7 @@ func (s storageSweep) readers(ctx context.Context, orderName string) (points []r
 	if info.Packed && cache.Order(pagecache.AsFound).SpanImages() > 1 {
 		inFlight = pipeline.WindowBytes
 	}
-	for readers := 1; readers <= mostReaders && err == nil; readers *= 4 {
+	for readers := 1; readers <= min(mostReaders, readersPerImage*info.Images) && err == nil; readers *= 4 {
 		points, err = s.add(ctx, points, orderName, int64(readers)*inFlight <= sweepRoomBytes, func() *meter.Meter {
 			return s.harness.WithReaders(readers).Reading("storage, by readers", s.state, cache.Order(s.state), s.plan)
 		})

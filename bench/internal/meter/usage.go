@@ -14,13 +14,12 @@ import (
 type clocks struct {
 	at     time.Time
 	cpu    time.Duration
-	load   host.Load
 	mark   calibrate.Mark
 	stream pipeline.Clocks
 }
 
 func readClocks(s *pipeline.Stream, sampler *calibrate.Sampler) clocks {
-	return clocks{load: host.ReadLoad(), mark: sampler.Mark(), at: time.Now(), cpu: host.CPUTime(), stream: s.Clocks()}
+	return clocks{mark: sampler.Mark(), at: time.Now(), cpu: host.CPUTime(), stream: s.Clocks()}
 }
 
 // usage is where the time of all of a meter's trials went.
@@ -37,7 +36,7 @@ func (u *usage) add(before, after clocks) {
 	u.wall += wall
 	u.cpu += cpu - min(after.mark.Cost(before.mark), cpu/2) // calibrating is no work on images
 	u.stream.Add(before.stream, after.stream)
-	otherCPUs, throttledShare := after.load.Since(before.load)
+	otherCPUs, throttledShare := after.mark.Load().Since(before.mark.Load())
 	u.otherCPUSeconds += otherCPUs * wall.Seconds()
 	u.throttledSeconds += throttledShare * wall.Seconds()
 	u.calibration = append(u.calibration, after.mark.Since(before.mark))

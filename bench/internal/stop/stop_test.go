@@ -50,7 +50,7 @@ func TestTrialsStopOnceMoreCouldNotChangeTheVerdict(t *testing.T) {
 			"far below":             {3000, 0.1, "decode", 5},
 			"far above":             {300, 0.1, "gpu", 5},
 			"clear after more":      {1300, 0.1, "decode", 8},
-			"too noisy to tell":     {1150, 0.3, "unclear", 12},
+			"too noisy to tell":     {1250, 0.3, "unclear", 12},
 			"closer than the drift": {1020, 0.01, "unclear", 5},
 		} {
 			if bound, trials := settle(t, c.demand, swinging(1000, c.noise)); bound != c.bound || trials != c.trials {
