@@ -47,7 +47,7 @@ test-variants: $(TORCH_PYTHON)
 
 # Storage, photos and CPUs whose right verdict is known. Run nothing else beside them.
 rigs:
-	GO=$(GO) sh scripts/rigs.sh
+	IOBOUND_TEST_RIGS=1 $(GO) test -count=1 -timeout 30m -v -run '^TestRig' ./cmd/iobound
 
 FUZZ_TIME ?= 30s
 fuzz:

@@ -41,7 +41,7 @@ func Example() {
 	fmt.Println(sample.StoredName(), "became", tensor.Channels, tensor.Height, tensor.Width)
 
 	r := must(bench.Run(ctx, data, bench.Config{
-		Decode: options, BatchSize: 4, Duration: 20 * time.Millisecond, // the default of 2 s is far more exact
+		Decode: options, BatchSize: 4, Duration: 5 * time.Millisecond, // the default of 2 s is far more exact
 		Demand: func(context.Context, int, int) (*result.Demand, []string, error) {
 			return &result.Demand{Rate: result.Rate{ImagesPerSec: 0.01, Basis: "stated"}, Source: "stated"}, nil, nil
 		},

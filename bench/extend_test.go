@@ -14,7 +14,7 @@ import (
 
 func TestAddedTrialsJoinTheirRatesAndTheVerdict(t *testing.T) {
 	folder, config := testkit.Files(t, testkit.Levels(20)), quick(t)
-	config.Demand, config.Duration, config.Trials, config.OpenTime = stated(1e9), 20*time.Millisecond, 2, time.Hour
+	config.Demand, config.Duration, config.Trials, config.OpenTime = stated(1e9), 5*time.Millisecond, 2, time.Hour
 	config.Reopen = func(ctx context.Context) (*loader.Dataset, error) {
 		return loader.Open(ctx, []string{folder}, loader.Options{})
 	}

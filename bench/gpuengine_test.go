@@ -88,7 +88,8 @@ func TestGPUDecodingIsTriedAsAFix(t *testing.T) {
 	config.GPUs, config.Trials, config.Duration, config.Cache, config.Generated = []int{0}, 1, 200*time.Millisecond, "warm", true
 	config.AlwaysExperiment, config.Workers = true, []int{1, 2}
 	config.Demand = func(context.Context, int, int) (*result.Demand, []string, error) {
-		return &result.Demand{Rate: result.Rate{ImagesPerSec: 1e9}, Source: "probe"}, nil, nil
+		// No noise can make this verdict clear, and no decoder is so far above this demand that hybrid is not worth trying.
+		return &result.Demand{Rate: result.Rate{ImagesPerSec: 1e9, Interval: [2]float64{1e-9, 1e9}}, Source: "probe"}, nil, nil
 	}
 	sharing := &result.Sharing{CostShare: 0.1}
 	config.Share = func(_ context.Context, _ *result.Demand, _ decode.Options, sample []decode.Source) (*result.Sharing, error) {

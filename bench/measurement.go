@@ -129,10 +129,10 @@ func (m *measurement) measureLoader(ctx context.Context) error {
 
 func (m *measurement) finishDemand(ctx context.Context) error { return m.demand.Finish(ctx, m.harness) }
 
-// startEngineSharing is for a run whose own engine decodes on the GPUs.
+// startEngineSharing is for a run whose own engine decodes on the GPUs, unless they refuse every image.
 func (m *measurement) startEngineSharing(ctx context.Context) error {
 	decoded := m.out.Pipeline.Decoded
-	onGPU, err := m.harness.Loop.Group.Any("decoding on the GPU", decoded != nil && decoded.GPU > 0)
+	onGPU, err := m.harness.Loop.Group.Any("decoding on the GPU", decoded != nil && (decoded.GPU > 0 || decoded.Fallback == 0))
 	if onGPU && err == nil {
 		m.sharingPart, err = m.demand.StartSharing(ctx, m.harness)
 	}

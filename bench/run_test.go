@@ -23,7 +23,7 @@ import (
 // quick is a short run to tensors of 4x4 bytes.
 func quick(t *testing.T) Config {
 	t.Helper()
-	return Config{Decode: benchtest.Tiny(t), BatchSize: 8, Readers: 2, Trials: 3, Duration: 10 * time.Millisecond}
+	return Config{Decode: benchtest.Tiny(t), BatchSize: 8, Readers: 2, Trials: 3, Duration: 5 * time.Millisecond}
 }
 
 func stated(rate float64) func(context.Context, int, int) (*result.Demand, []string, error) {
@@ -54,7 +54,7 @@ func TestTrialsAreWholeBatchesThatWereDelivered(t *testing.T) {
 	r := mustRun(t, benchtest.Open(t, testkit.Files(t, testkit.Levels(1))), config)
 	counted := 0
 	for _, trial := range r.Pipeline.Trials {
-		if counted += trial.Images; trial.Images%8 != 0 || trial.Seconds < 0.01 {
+		if counted += trial.Images; trial.Images%8 != 0 || trial.Seconds < 0.005 {
 			t.Errorf("trial %+v", trial)
 		}
 	}

@@ -35,7 +35,7 @@ func TestEveryFormatRunsWithItsOwnRecipeAndPacks(t *testing.T) {
 		"data/VOC2007": "voc 1 detect [3 500 1000]", "data/coco.json": "coco 1 detect [3 500 1000]", "data/a.pkl": "roidb 2 detect [3 500 1000]", "a.yaml": "voc 1 detect [3 25 50]",
 		"data/{0..1}.tar": "tar 18 train [3 224 224]", "data/*.tgz": "tar 9 train [3 224 224]",
 	} {
-		run := succeed(t, brief+"--gpu-rate 1e6 --batch-size 1 --workers 1 --cache warm --no-thumbnails --json --out", t.TempDir(), data).stdout
+		run := succeed(t, brief+"--gpu-rate 1e6 --batch-size 1 --workers 1 --pixels uint8 --cache warm --no-thumbnails --json --out", t.TempDir(), data).stdout
 		if got := strings.Join([]string{key(t, run, "dataset.kind"), key(t, run, "dataset.images"), key(t, run, "settings.recipe"), key(t, run, "settings.shape")}, " "); got != want {
 			t.Errorf("%s: %s, want %s", data, got, want)
 		}

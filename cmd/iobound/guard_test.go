@@ -71,7 +71,7 @@ func TestCommandsTakeTurnsAndGetTrialsUntilItIsClear(t *testing.T) {
 func TestASlowStartOfTheLoaderFails(t *testing.T) {
 	t.Parallel() // it mostly sleeps
 	const loader = "yes 1000 images/sec | head"
-	o := iobound(t, tenRecords(t)+"/a.rec --test-io --disp-batches 1000000 "+tiny+"--trials 3 --baseline-cmd", loader, "--loader-cmd", "sleep 2; "+loader)
+	o := iobound(t, tenRecords(t)+"/a.rec --test-io --disp-batches 1000000 "+tiny+"--trials 3 --baseline-cmd", "sleep 0.1; "+loader, "--loader-cmd", "sleep 2; "+loader)
 	wantStatus(t, o, exitFailed, "The guard fails: your loader's start went from")
 }
 

@@ -79,7 +79,7 @@ func TestAJobIsWatchedWhileItRuns(t *testing.T) {
 			gputest.Work(d)
 		}
 	}
-	line := tiny + "--cache warm --trials 6 --duration 100ms data/pets --json --gpu-cmd"
+	line := tiny + "--cache warm --trials 6 --duration 60ms data/pets --workers 1,2 --json --gpu-cmd"
 	o := succeed(t, line, "while :; do echo 5 images/sec; i=0; while [ $i -lt 9000 ]; do i=$((i+1)); done; done")
 	testkit.WantText(t, key(t, o.stdout, "warnings"), "never left the CPU")
 

@@ -24,7 +24,7 @@ import (
 
 // brief makes a run short, and tiny makes its tensors small too. Later flags override them.
 const (
-	brief = "--trials 2 --duration 4ms --batch-size 4 --readers 2 "
+	brief = "--trials 2 --duration 2ms --batch-size 4 --readers 2 "
 	tiny  = brief + "--image-shape 3,8,8 "
 )
 
@@ -42,6 +42,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asMain) != "" {
 		main()
 	}
+	gpu.SettleTime = 0
 	drawPicture = func(io.Writer, *result.Result) error { return nil }
 	m.Run()
 }
@@ -160,7 +161,7 @@ func TestWithNothingGivenEverythingIsLabelledAsAGuess(t *testing.T) {
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
 	t.Setenv("PATH", "")
-	o := succeed(t, brief)
+	o := succeed(t, brief+"--pixels uint8")
 	testkit.WantText(t, o.stdout, "If you train ResNet-50 on an H100 (a reference card) with images like ImageNet's, ", "reference: resnet50")
 	wantKeys(t, string(testkit.Read(t, "iobound-out/result.json")), map[string]string{"demand.source": "reference", "dataset.generated": "true", "dataset.paths": "absent"})
 	if left := tree(t, temporary); left != temporary {

@@ -103,14 +103,18 @@ func TestRigOfStorageWithLittleBandwidth(t *testing.T) {
 	if tree(t, folder) != before {
 		t.Error("trial files were left")
 	}
+}
 
-	// The data fits in memory, so only the first epoch is that slow.
-	// Demand lies between the disk and the CPUs, whatever speed those have today.
-	demand := math.Round(min(450, math.Sqrt(allowed(r)*runApart(t, photos+" --test-io --trials 3").Pipeline.ImagesPerSec)))
-	r = runApart(t, fmt.Sprintf("%s --gpu-rate %v --batch-size 64", folder, demand))
+// The data fits in memory, so only the first epoch is slow.
+func TestRigOfASlowFirstEpoch(t *testing.T) {
+	// Demand is twice what the disk allows, and far below what any two CPUs decode.
+	const demand = 150
+	disk := &slowfs.Disk{Latency: time.Millisecond, BytesPerSec: 8e6}
+	r := runApart(t, fmt.Sprintf("%s --gpu-rate %v --batch-size 16 --readers 8 --duration 2s", disk.Mount(t, photosForARig(t)), demand))
 	wantAdvice(t, r, "gpu")
-	if first := r.Verdict.FirstEpoch.ImagesPerSec; first > 1.1*allowed(r) || first < 0.75*allowed(r) || r.Verdict.LaterEpochs.ImagesPerSec != demand {
-		t.Errorf("%+v, then %+v", r.Verdict.FirstEpoch, r.Verdict.LaterEpochs)
+	allowed := disk.BytesPerSec / imageBytes(r.Dataset)
+	if first := r.Verdict.FirstEpoch.ImagesPerSec; first > 1.1*allowed || first < 0.75*allowed || r.Verdict.LaterEpochs.ImagesPerSec != demand {
+		t.Errorf("%+v, then %+v, where the disk allows %v", r.Verdict.FirstEpoch, r.Verdict.LaterEpochs, allowed)
 	}
 }
 
@@ -150,8 +154,8 @@ func TestRigOfOneCPUByAffinity(t *testing.T) {
 		t.Skip("there is no second CPU to advise")
 	}
 	oneCPU := []string{"taskset", "-c", strings.FieldsFunc(allowedCPUs(t), func(r rune) bool { return r == '-' || r == ',' })[0]}
-	alone := runApart(t, photos+" --test-io --trials 3", oneCPU...).Pipeline.ImagesPerSec
-	r := runApart(t, fmt.Sprintf("%s --gpu-rate %.0f", photos, 1.5*alone), oneCPU...)
+	// No CPU comes near this demand, whatever its speed today. The recipe crop leaves nothing to gain from resizing.
+	r := runApart(t, photos+" --gpu-rate 20000 --recipe crop --pixels uint8", oneCPU...)
 	if wantAdvice(t, r, "decode cpus derived"); r.Host.CPUs != 1 || r.Pipeline.Workers != 1 {
 		t.Errorf("%+v", r.Host)
 	}

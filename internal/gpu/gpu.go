@@ -18,9 +18,11 @@ const (
 	// BusyBytes is more memory than an idle card with a desktop and a CUDA context hold.
 	BusyBytes = 2 << 30
 	// busyShare is more than a desktop computes.
-	busyShare  = 0.5
-	settleTime = 2 * time.Second
+	busyShare = 0.5
 )
+
+// SettleTime is how long Settled waits. Tests lower it.
+var SettleTime = 2 * time.Second
 
 // answerLimit is how long a driver may take. Waking many cards takes seconds; a broken one never answers.
 var answerLimit = time.Minute
@@ -116,7 +118,7 @@ func List(ctx context.Context, driver Driver) (Machine, error) {
 func Settled(ctx context.Context, driver Driver, c Choice) (Machine, error) {
 	for start := time.Now(); ; time.Sleep(sampleEvery) {
 		m, err := List(ctx, driver)
-		if _, busy := m.Idle(m.Chosen(c)); err != nil || busy == nil || time.Since(start) > settleTime {
+		if _, busy := m.Idle(m.Chosen(c)); err != nil || busy == nil || time.Since(start) > SettleTime {
 			return m, err
 		}
 	}
