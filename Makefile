@@ -24,7 +24,7 @@ CONDA_CREATE := micromamba create --quiet --yes --override-channels -c conda-for
 CUDA_HOME ?= /usr/local/cuda
 PHOTOS ?= ../shared/testdata/photos
 
-.PHONY: build run test test-variants rigs fuzz lint api-check generate bench bench-scale bench-guard bench-gpu dist clean
+.PHONY: build run test test-variants rigs fuzz lint api-check generate bench bench-scale bench-intervals bench-guard bench-gpu dist clean
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o bin/iobound ./cmd/iobound
@@ -47,7 +47,7 @@ test-variants: $(TORCH_PYTHON)
 
 # Storage, photos and CPUs whose right verdict is known. Run nothing else beside them.
 rigs:
-	IOBOUND_TEST_RIGS=1 $(GO) test -count=1 -timeout 30m -v -run '^TestRig' ./cmd/iobound
+	IOBOUND_TEST_RIGS=1 $(GO) test -count=1 -timeout 30m -parallel 16 -v -run '^TestRig' ./cmd/iobound
 
 FUZZ_TIME ?= 30s
 fuzz:
@@ -83,6 +83,9 @@ bench: build $(TORCH_PYTHON) $(DALI_PYTHON)
 
 bench-scale: build
 	$(GO) run ./benchmarks/scale $(ARGS) $(PHOTOS)
+
+bench-intervals: build
+	python3 benchmarks/intervals.py $(PHOTOS) --iobound bin/iobound $(ARGS)
 
 bench-guard: build $(TORCH_PYTHON)
 	python3 benchmarks/guard.py $(PHOTOS) --iobound bin/iobound --python $(TORCH_PYTHON) $(ARGS)

@@ -170,7 +170,7 @@ func (s *setup) untilDump(t *start, file *repeated, args []string) error {
 	})
 }
 
-// untilLine waits for the first progress line of --test-io, which follows two batches of warming up.
+// untilLine waits for the first progress line of --test-io, which follows its warm-up.
 func (s *setup) untilLine(t *start, file *repeated, args []string) error {
 	cmd := exec.Command(s.iobound, append(args, "--test-io", "--disp-batches=1")...)
 	output, err := cmd.StdoutPipe()

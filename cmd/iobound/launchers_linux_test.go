@@ -92,8 +92,9 @@ func awaitTrials(t *testing.T, folder string) {
 }
 
 func TestRigOfFourRanksOnLittleBandwidth(t *testing.T) {
+	t.Parallel()
 	disk := &slowfs.Disk{Latency: time.Millisecond, BytesPerSec: 25e6}
-	r := runApart(t, disk.Mount(t, photosForARig(t))+" --gpu-rate 450 --batch-size 64 --readers 16 --cache cold", mpirun(t)...)
+	r := runApart(t, disk.Mount(t, paddedFiles(t, 256))+lightWork+"--gpu-rate 450 --batch-size 32 --readers 8 --cache cold --duration 1s", mpirun(t)...)
 	allowed := disk.BytesPerSec * float64(r.Dataset.Images) / float64(r.Dataset.Bytes)
 	wantNear(t, "cold storage in all", r.Storage.Cold.ImagesPerSec, allowed)
 	wantNear(t, "the pipelines in all", r.Pipeline.ImagesPerSec, allowed)
@@ -107,13 +108,14 @@ func TestRigOfFourRanksOnLittleBandwidth(t *testing.T) {
 func imageBytes(d result.Dataset) float64 { return float64(d.Bytes) / float64(d.Images) }
 
 func TestRigOfOneRankWithASlowMount(t *testing.T) {
-	photos, links := photosForARig(t), t.TempDir()
+	t.Parallel()
+	photos, links := paddedFiles(t, 4000), t.TempDir()
 	latencies := []time.Duration{100 * time.Millisecond, 100 * time.Millisecond, 400 * time.Millisecond, 100 * time.Millisecond}
 	for rank, latency := range latencies {
 		testkit.Check(t, os.Symlink((&slowfs.Disk{Latency: latency, Uncached: true}).Mount(t, photos), fmt.Sprint(links, "/", rank)))
 	}
 	// Together the mounts give 130 img/s, which would pass for enough.
-	r := runApart(t, "--gpu-rate 100 --batch-size 16 --readers 4 --cache cold", append(mpirun(t), "sh", "-c", `exec "$@" `+links+`/$OMPI_COMM_WORLD_RANK`, "sh")...)
+	r := runApart(t, lightWork+"--gpu-rate 100 --batch-size 16 --readers 4 --cache cold --duration 1s --trials 4", append(mpirun(t), "sh", "-c", `exec "$@" `+links+`/$OMPI_COMM_WORLD_RANK`, "sh")...)
 	wantAdvice(t, r, "storage straggler derived")
 	wantNear(t, "the synchronous rate", r.Cluster.Synchronous.ImagesPerSec, 4*4/latencies[2].Seconds())
 	if s := r.Cluster.Stragglers; len(s) != 1 || s[0].Rank != 2 || s[0].Cause != "own" || math.Abs(s[0].Share-0.25) > 0.05 || r.Cluster.Projection.Saturated {

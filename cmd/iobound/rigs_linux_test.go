@@ -24,13 +24,38 @@ import (
 )
 
 // Rigs are machines whose right verdict is known. They need the CPUs to themselves, so only `make rigs` runs them.
-func photosForARig(t *testing.T) string {
+func skipUnlessRigs(t *testing.T) {
 	t.Helper()
 	if os.Getenv("IOBOUND_TEST_RIGS") == "" {
 		t.Skip("run by make rigs")
 	}
+}
+
+func photosForARig(t *testing.T) string {
+	t.Helper()
+	skipUnlessRigs(t)
 	folder := t.TempDir()
 	testkit.Check(t, sample.Write(t.Context(), folder))
+	return folder
+}
+
+// lightWork leaves no fix in decoding to try on paddedFiles, so a run never needs the CPUs in full.
+const lightWork = " --image-shape 3,56,56 --pixels uint8 "
+
+// paddedFiles are small JPEGs, padded to a photo's size. They take almost no CPU time, so the storage is
+// the limit at any speed of the CPUs. Rigs on them mostly wait, and may run side by side.
+func paddedFiles(t *testing.T, count int) string {
+	t.Helper()
+	skipUnlessRigs(t)
+	const photoBytes = 111_000
+	image, files := testkit.JPEG(64, 48, 7), map[string][]byte{}
+	for i := range count {
+		files[fmt.Sprintf("c/%d.jpg", i)] = image
+	}
+	folder := testkit.Files(t, files)
+	for name := range files {
+		testkit.Check(t, os.Truncate(filepath.Join(folder, name), photoBytes))
+	}
 	return folder
 }
 
@@ -39,7 +64,7 @@ func runApart(t *testing.T, line string, launcher ...string) *result.Result {
 	t.Helper()
 	self, err := os.Executable()
 	testkit.Check(t, err)
-	return runCommand(t, append(append(launcher, self), strings.Fields("--json --duration 1s --out "+t.TempDir()+" "+line)...), nil)
+	return runCommand(t, append(append(launcher, self), strings.Fields("--json --out "+t.TempDir()+" "+line)...), nil)
 }
 
 func runCommand(t *testing.T, args []string, user *syscall.Credential) *result.Result {
@@ -76,25 +101,32 @@ func wantNear(t *testing.T, what string, got, allowed float64) {
 }
 
 func TestRigOfStorageWithLatency(t *testing.T) {
+	t.Parallel()
 	disk := &slowfs.Disk{Latency: 200 * time.Millisecond, Uncached: true}
-	// Reads end in waves here. One wave more or less is 8% of trials of 1 s, so these have the default length.
-	r := runApart(t, disk.Mount(t, photosForARig(t))+" --gpu-rate 600 --batch-size 64 --cache cold --duration 2s")
+	// Two readers of one file would wait for each other, so there are many files.
+	r := runApart(t, disk.Mount(t, paddedFiles(t, 5000))+lightWork+"--gpu-rate 600 --batch-size 64 --cache cold")
 	wantAdvice(t, r, "storage readers measured")
 	wantNear(t, "cold storage", r.Storage.Cold.ImagesPerSec, float64(r.Pipeline.Readers)/disk.Latency.Seconds())
 	wantNear(t, "the read latency", r.Storage.ColdDetail.ReadMillis.P50, 200)
 	wantNear(t, "storage for a loader", r.Storage.ColdDetail.AtLoader.ImagesPerSec, float64(r.Host.CPUs)/disk.Latency.Seconds())
 }
 
+// These two keep the CPUs busy at times. That would delay other rigs' reads, but a limit in bandwidth absorbs it.
 func TestRigOfStorageWithLittleBandwidth(t *testing.T) {
+	t.Run("cold", rigOfColdReadsWithLittleBandwidth)
+	t.Run("fits in memory", rigOfASlowFirstEpoch)
+}
+
+func rigOfColdReadsWithLittleBandwidth(t *testing.T) {
+	t.Parallel()
 	disk := &slowfs.Disk{Latency: time.Millisecond, BytesPerSec: 25e6}
-	photos := photosForARig(t)
-	folder := disk.Mount(t, photos)
+	folder := disk.Mount(t, paddedFiles(t, 256))
 	allowed := func(r *result.Result) float64 {
 		return disk.BytesPerSec * float64(r.Dataset.Images) / float64(r.Dataset.Bytes)
 	}
 	before := tree(t, folder)
 
-	r := runApart(t, folder+" --gpu-rate 450 --batch-size 64 --cache cold --scratch "+folder)
+	r := runApart(t, folder+" --image-shape 3,32,32 --gpu-rate 450 --batch-size 32 --readers 16 --cache cold --scratch "+folder)
 	wantAdvice(t, r, "storage resize measured")
 	wantNear(t, "cold storage", r.Storage.Cold.ImagesPerSec, allowed(r))
 	if want := 1 - allowed(r)/450; math.Abs(r.Paced.WaitShare-want) > 0.15 {
@@ -106,11 +138,11 @@ func TestRigOfStorageWithLittleBandwidth(t *testing.T) {
 }
 
 // The data fits in memory, so only the first epoch is slow.
-func TestRigOfASlowFirstEpoch(t *testing.T) {
-	// Demand is twice what the disk allows, and far below what any two CPUs decode.
-	const demand = 150
-	disk := &slowfs.Disk{Latency: time.Millisecond, BytesPerSec: 8e6}
-	r := runApart(t, fmt.Sprintf("%s --gpu-rate %v --batch-size 16 --readers 8 --duration 2s", disk.Mount(t, photosForARig(t)), demand))
+func rigOfASlowFirstEpoch(t *testing.T) {
+	t.Parallel()
+	const demand = 450
+	disk := &slowfs.Disk{Latency: time.Millisecond, BytesPerSec: 25e6}
+	r := runApart(t, disk.Mount(t, paddedFiles(t, 256))+lightWork+fmt.Sprint("--batch-size 32 --readers 16 --workers 1 --gpu-rate ", demand))
 	wantAdvice(t, r, "gpu")
 	allowed := disk.BytesPerSec / imageBytes(r.Dataset)
 	if first := r.Verdict.FirstEpoch.ImagesPerSec; first > 1.1*allowed || first < 0.75*allowed || r.Verdict.LaterEpochs.ImagesPerSec != demand {
@@ -119,10 +151,11 @@ func TestRigOfASlowFirstEpoch(t *testing.T) {
 }
 
 func TestRigOfShuffledRecordsOnStorageWithLatency(t *testing.T) {
-	photos, packed := photosForARig(t), t.TempDir()
-	succeed(t, "pack --resize 64 "+photos+" "+packed+"/a.rec")
-	disk := &slowfs.Disk{Latency: 50 * time.Millisecond, Uncached: true}
-	r := runApart(t, disk.Mount(t, packed)+"/a.rec --gpu-rate 1500 --batch-size 64 --readers 16 --cache cold --image-shape 3,56,56")
+	t.Parallel()
+	images, packed := paddedFiles(t, 2000), t.TempDir()
+	succeed(t, "pack --resize 48 "+images+" "+packed+"/a.rec")
+	disk := &slowfs.Disk{Latency: 150 * time.Millisecond, Uncached: true}
+	r := runApart(t, disk.Mount(t, packed)+"/a.rec"+lightWork+"--gpu-rate 300 --batch-size 16 --readers 16 --cache cold")
 	wantNear(t, "cold storage", r.Storage.Cold.ImagesPerSec, 16/disk.Latency.Seconds())
 	if wantAdvice(t, r, "storage readers measured"); len(r.Verdict.Fixes) < 2 || r.Verdict.Fixes[1].Name != "order" {
 		t.Errorf("%+v", r.Verdict.Fixes)
@@ -133,9 +166,10 @@ func TestRigOfTwelveMegapixelPhotos(t *testing.T) {
 	small, err := imaging.Open(filepath.Join(photosForARig(t), "05/08.jpg"))
 	testkit.Check(t, err)
 	large := imaging.New(4000, 3000, image.Black)
-	for tile := range 64 {
-		for y := range 375 {
-			copy(large.Pix[large.PixOffset(tile%8*500, tile/8*375+y):], imaging.Crop(small, image.Rect(0, y, 500, y+1)).Pix)
+	for y := range 375 {
+		row := imaging.Crop(small, image.Rect(0, y, 500, y+1)).Pix
+		for tile := range 64 {
+			copy(large.Pix[large.PixOffset(tile%8*500, tile/8*375+y):], row)
 		}
 	}
 	var data bytes.Buffer
@@ -144,7 +178,7 @@ func TestRigOfTwelveMegapixelPhotos(t *testing.T) {
 	for i := range 8 {
 		files[fmt.Sprintf("c/%d.jpg", i)] = data.Bytes()
 	}
-	r := runApart(t, fmt.Sprintf("%s --gpu-rate %d --batch-size 16", testkit.Files(t, files), 300*host.CPUs()))
+	r := runApart(t, fmt.Sprintf("%s --gpu-rate %d --batch-size 4 --cache warm --duration 400ms", testkit.Files(t, files), 300*host.CPUs()))
 	wantAdvice(t, r, "decode resize measured")
 }
 
@@ -155,7 +189,7 @@ func TestRigOfOneCPUByAffinity(t *testing.T) {
 	}
 	oneCPU := []string{"taskset", "-c", strings.FieldsFunc(allowedCPUs(t), func(r rune) bool { return r == '-' || r == ',' })[0]}
 	// No CPU comes near this demand, whatever its speed today. The recipe crop leaves nothing to gain from resizing.
-	r := runApart(t, photos+" --gpu-rate 20000 --recipe crop --pixels uint8", oneCPU...)
+	r := runApart(t, photos+" --gpu-rate 20000 --recipe crop --pixels uint8 --batch-size 16 --duration 400ms", oneCPU...)
 	if wantAdvice(t, r, "decode cpus derived"); r.Host.CPUs != 1 || r.Pipeline.Workers != 1 {
 		t.Errorf("%+v", r.Host)
 	}
@@ -168,7 +202,7 @@ func allowedCPUs(t *testing.T) string {
 }
 
 func TestRigOfASlowGPU(t *testing.T) {
-	r := runApart(t, photosForARig(t)+" --gpu-rate 100 --batch-size 16")
+	r := runApart(t, photosForARig(t)+" --gpu-rate 100 --batch-size 16 --duration 400ms")
 	if wantAdvice(t, r, "gpu"); r.Paced.WaitShare > 0.02 || r.Verdict.GPUsFed < 2 || r.Experiments != nil {
 		t.Errorf("%+v, %+v", r.Paced, r.Verdict)
 	}
@@ -187,7 +221,7 @@ func TestRigOfColdReadsByAnotherUser(t *testing.T) {
 		testkit.Check(t, os.Chmod(folder, mode))
 	}
 	const nobody = 65534
-	r := runCommand(t, strings.Fields(home+"/iobound --json --duration 200ms --gpu-rate 100 --out "+home+"/out "+photos), &syscall.Credential{Uid: nobody, Gid: nobody})
+	r := runCommand(t, strings.Fields(home+"/iobound --json --duration 200ms --trials 2 --batch-size 16 --gpu-rate 20 --out "+home+"/out "+photos), &syscall.Credential{Uid: nobody, Gid: nobody})
 	if proof := r.Storage.ColdProof; !proof.Proved || proof.Method != "direct" {
 		t.Errorf("%+v", proof)
 	}
@@ -204,14 +238,38 @@ func TestRigOfColdReadsByAnotherUser(t *testing.T) {
 }
 
 func TestRigOfStorageThatGotSlower(t *testing.T) {
-	photos, baseline := photosForARig(t), filepath.Join(t.TempDir(), "baseline.json")
-	on := func(bytesPerSec float64) string {
+	t.Parallel()
+	images, baseline := paddedFiles(t, 256), filepath.Join(t.TempDir(), "baseline.json")
+	guard := func(t *testing.T, bytesPerSec float64, flags string) outcome {
+		t.Helper()
 		disk := &slowfs.Disk{Latency: time.Millisecond, BytesPerSec: bytesPerSec}
-		return disk.Mount(t, photos) + " --gpu-rate 20 --batch-size 16 --readers 8 --cache cold --duration 1s --out " + t.TempDir()
+		return executeApart(t, disk.Mount(t, images)+lightWork+"--gpu-rate 20 --batch-size 16 --readers 8 --cache cold --duration 750ms --out "+t.TempDir()+" "+flags)
 	}
-	succeed(t, on(20e6)+" --save-baseline "+baseline)
-	wantStatus(t, iobound(t, on(20e6)+" --baseline "+baseline), exitDone, "the limits in the pipeline, storage")
+	wantStatus(t, guard(t, 20e6, "--save-baseline "+baseline), exitDone)
 	// One sure failure ends a guard's trials, and may leave the other part undecided. So each must fail without the other.
-	wantStatus(t, iobound(t, on(14e6)+" --skip pipeline --baseline "+baseline), exitFailed, "fails: storage is", "storage: it reads 1")
-	wantStatus(t, iobound(t, on(14e6)+" --skip storage --baseline "+baseline), exitFailed, "fails: the pipeline is")
+	for name, c := range map[string]struct {
+		bytesPerSec float64
+		flags       string
+		status      int
+		want        []string
+	}{
+		"the same":     {20e6, "", exitDone, []string{"the limits in the pipeline, storage"}},
+		"storage":      {14e6, "--skip pipeline", exitFailed, []string{"fails: storage is", "storage: it reads 1"}},
+		"the pipeline": {14e6, "--skip storage", exitFailed, []string{"fails: the pipeline is"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			wantStatus(t, guard(t, c.bytesPerSec, c.flags+" --baseline "+baseline), c.status, c.want...)
+		})
+	}
+}
+
+// executeApart is iobound as a process of its own, whose CPU time is its own too.
+func executeApart(t *testing.T, line string) outcome {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), os.Args[0], strings.Fields(line)...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), asMain+"=1"), &stdout, &stderr
+	_ = cmd.Run() // the exit status says how it went
+	return outcome{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
 }

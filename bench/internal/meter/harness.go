@@ -30,11 +30,13 @@ type Harness struct {
 type Plan struct {
 	Length time.Duration
 	Trials int
+	// Longest, if set, is how long a trial may get for the sake of spanning several batches.
+	Longest time.Duration
 }
 
 // Deciding is for a rate that decides the verdict, with trials of Duration over a divisor.
 func (h Harness) Deciding(divisor int) Plan {
-	return Plan{Length: max(h.Duration/time.Duration(divisor), 1), Trials: h.Trials}
+	return Plan{Length: max(h.Duration/time.Duration(divisor), 1), Trials: h.Trials, Longest: h.Duration}
 }
 
 // Side is for any other rate.

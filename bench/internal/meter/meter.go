@@ -30,6 +30,7 @@ type Meter struct {
 	layout  pipeline.Layout
 	state   pagecache.State
 	order   *pipeline.Order
+	longest time.Duration
 
 	pipeline *pipeline.Pipeline
 	isOpen   bool
@@ -45,7 +46,7 @@ type Meter struct {
 }
 
 func (h Harness) newMeter(name string, l pipeline.Layout, state pagecache.State, o *pipeline.Order, plan Plan) *Meter {
-	m := &Meter{harness: h, name: name, layout: l, state: state, order: o}
+	m := &Meter{harness: h, name: name, layout: l, state: state, order: o, longest: plan.Longest}
 	m.Part = &trial.Part{Meter: m, Length: plan.Length, Planned: plan.Trials}
 	if l.ReadOnly {
 		m.requests = &requestLog{}
@@ -143,7 +144,7 @@ func (m *Meter) Trial(context.Context) (result.Trial, error) {
 func (m *Meter) timeBatches() (result.Trial, error) {
 	c := m.consumer
 	start, images := c.last, 0
-	for c.last.Sub(start) < m.Length {
+	for !m.isLongEnough(c.last.Sub(start), images/m.layout.BatchSize) {
 		previous := c.last
 		if err := c.take(nil); err != nil {
 			return result.Trial{}, err
@@ -155,6 +156,13 @@ func (m *Meter) timeBatches() (result.Trial, error) {
 		})
 	}
 	return result.Trial{Images: images, Seconds: c.last.Sub(start).Seconds()}, nil
+}
+
+// isLongEnough stretches a deciding trial of slow storage over several waves of reads. One late read
+// delays a batch by a whole wave, which would otherwise halve the trial's rate.
+func (m *Meter) isLongEnough(elapsed time.Duration, batches int) bool {
+	const fewestWaves = 4
+	return elapsed >= m.Length && (batches >= fewestWaves || elapsed >= m.longest)
 }
 
 // Pause stops the pipeline, and waits for its reads.
