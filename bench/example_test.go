@@ -56,3 +56,13 @@ func Example() {
 	// bound: gpu
 	// a billion a second: fail
 }
+
+// This measures a data set against a stated demand, as iobound run does.
+func ExampleMeasure() {
+	r := must(bench.Measure(context.Background(), bench.Settings{
+		Paths: []string{"../decode/testdata/waves.jpg"}, GPU: bench.GPU{Rate: 0.01},
+		BatchSize: 4, Duration: 5 * time.Millisecond, // the default is far more exact
+	}))
+	fmt.Println("bound:", r.Verdict.Bound)
+	// Output: bound: gpu
+}

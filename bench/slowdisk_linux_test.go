@@ -80,7 +80,8 @@ func TestTestIOWarmsTheCacheAgainAfterColdReadsEvictedIt(t *testing.T) {
 		defer reader.Close()
 		before := disk.Reads.Load()
 		reader.Select(0, data.Units())
-		for sample := (loader.Sample{}); reader.Next(&sample) == nil; {
+		for range data.Units() {
+			testkit.Check(t, reader.Next(&loader.Sample{}))
 		}
 		if reads := disk.Reads.Load() - before; reads > 0 {
 			t.Errorf("%d reads reached the disk", reads)
