@@ -44,7 +44,7 @@ print([image.getpixel((0, 0)) for image in itertools.islice(images, 5)], end="")
 		request, err := json.Marshal(map[string]any{"manifest": oneLap(t, r, data, length).manifest, "settings": r.Settings})
 		testkit.Check(t, err)
 		cmd := exec.CommandContext(t.Context(), python, "-B", "-c", script, string(request))
-		cmd.Env = append(os.Environ(), "PYTHONPATH=../../python")
+		cmd.Env = append(os.Environ(), "PYTHONPATH=../../../../python")
 		output, err := cmd.CombinedOutput()
 		if err != nil {
 			t.Fatalf("%v: %s", err, output)
