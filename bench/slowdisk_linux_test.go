@@ -19,7 +19,7 @@ import (
 func TestSlowStorageGetsDeepReadsAndTheBlame(t *testing.T) {
 	t.Parallel() // it mostly sleeps
 	const readers = 64
-	disk := &slowfs.Disk{Latency: 50 * time.Millisecond}
+	disk := &slowfs.Disk{Latency: 200 * time.Millisecond} // far slower than even busy CPUs
 	config := quick(t)
 	config.Readers = 0
 	config.Workers, config.Demand, config.BatchSize, config.Duration, config.Cache = []int{1}, stated(50000), readers, 100*time.Millisecond, "cold"

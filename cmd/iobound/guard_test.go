@@ -13,7 +13,8 @@ import (
 )
 
 // These guard a loader whose rates are printed, not timed, so the machine's noise plays no part.
-const loaderOnly = "data/pets --test-io --disp-batches 1000000 --skip pipeline,first_batch,loader-start " + brief
+// A trial takes at least a batch, so large ones try enough records to judge the failed share on any CPU.
+const loaderOnly = "data/pets --test-io --disp-batches 1000000 --skip pipeline,first_batch,loader-start " + tiny + "--batch-size 64 "
 
 // printing is a loader that leaves a mark in the file "turns", and prints a rate. $n counts the marks.
 func printing(mark, rate string) string {
@@ -48,7 +49,7 @@ func TestARunIsHeldAgainstItsBaselineAndCheckAgrees(t *testing.T) {
 		t.Error("a failed run became the baseline")
 	}
 	testkit.Check(t, os.WriteFile("data/pets/cat/broken.jpg", []byte("\xff\xd8\xff"), 0o644))
-	wantStatus(t, iobound(t, loaderOnly+"--baseline ci/base.json --duration 100ms"), exitFailed, "the share of failed records went from 0%", "broken.jpg", "Changed: images, from 3 to 4.")
+	wantStatus(t, iobound(t, loaderOnly+"--baseline ci/base.json"), exitFailed, "the share of failed records went from 0%", "broken.jpg", "Changed: images, from 3 to 4.")
 }
 
 func TestCommandsTakeTurnsAndGetTrialsUntilItIsClear(t *testing.T) {
