@@ -69,7 +69,13 @@ func isStart(f result.Finding) bool { return f.Name == "first_batch" || f.Name =
 
 func isGate(f result.Finding) bool { return strings.HasPrefix(f.Name, "min_") }
 
-func signed(share float64) string { return fmt.Sprintf("%+.1f%%", 100*share) }
+// signed writes a relative change. A few noisy trials can put an interval's end at any height, where digits say nothing.
+func signed(share float64) string {
+	if share >= 100 {
+		return "over +10,000%"
+	}
+	return fmt.Sprintf("%+.1f%%", 100*share)
+}
 
 func changeText(c result.Change) string {
 	const most = 120

@@ -186,3 +186,8 @@ func FuzzFormats(f *testing.F) {
 		}
 	})
 }
+
+func TestAnEndlessIntervalIsNotSpeltOut(t *testing.T) {
+	row := newFindingView(result.Finding{Name: "pipeline", Value: new(0.77), Interval: [2]float64{0, 7e22}, Limit: 0.9})
+	testkit.WantText(t, strings.Join(row.Cells, "|"), "|-23.0%|-100.0% to over +10,000%|")
+}
