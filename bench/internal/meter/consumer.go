@@ -57,8 +57,13 @@ func (c *consumer) keepBusy() {
 	}()
 }
 
-// takeOver ends keepBusy.
+// takeOver ends keepBusy, if it is at work. It is not after a trial that found the stream ended.
 func (c *consumer) takeOver() error {
+	if c.stop == nil {
+		return nil
+	}
 	close(c.stop)
-	return <-c.stopped
+	err := <-c.stopped
+	c.stop, c.stopped = nil, nil
+	return err
 }

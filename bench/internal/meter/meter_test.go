@@ -1,11 +1,15 @@
 package meter
 
 import (
+	"context"
+	"errors"
 	"math"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/benchtest"
+	"github.com/iobound/iobound/bench/internal/pagecache"
 	"github.com/iobound/iobound/bench/internal/pipeline"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/testkit"
@@ -55,4 +59,21 @@ func TestCPUTimeIsMeasuredInEveryTrial(t *testing.T) {
 	if point.CPUMillisPerImage != 2 {
 		t.Errorf("%v ms of CPU per image, want 2", point.CPUMillisPerImage)
 	}
+}
+
+func TestAMeterThatIsStoppedBetweenTrialsStillPauses(t *testing.T) {
+	data := benchtest.Open(t, testkit.Files(t, testkit.Levels(8)))
+	w := pipeline.Workload{Data: data, Decode: benchtest.Tiny(t), CPUs: 1, BatchSize: 4, SlotBytes: 16, Failures: pipeline.NewFailures()}
+	h := Harness{Workload: w, Cache: pagecache.New(w, pipeline.NewOrder("shuffle", data.Info(), data.Units(), 1))}
+	m := h.Decoding("decoding", 1, pagecache.AsFound, Plan{Length: time.Millisecond, Trials: 1})
+	defer m.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	testkit.Check(t, m.Resume(ctx))
+	cancel()
+	// The consumer meets the end of the stream before the trial begins.
+	m.consumer.stopped <- <-m.consumer.stopped
+	if _, err := m.Trial(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("the trial ends with %v", err)
+	}
+	testkit.Check(t, m.Pause(ctx))
 }
