@@ -17,6 +17,7 @@ import (
 func TestARunHoldsADiagnosisAndLeavesNoTrialFiles(t *testing.T) {
 	config, scratch := quick(t), t.TempDir()
 	config.Demand, config.Scratch, config.Decode.Pixels = stated(1e9), scratch, "float32"
+	config.Readers = 1 // more could read all that the brief trials need beforehand
 	r := mustRun(t, benchtest.Open(t, testkit.Files(t, testkit.Levels(20))), config)
 	var names []string
 	for _, e := range r.Experiments {
