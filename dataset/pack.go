@@ -2,12 +2,14 @@ package dataset
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/dataset/internal/im2rec"
+	"github.com/iobound/iobound/dataset/internal/imagefolder"
 	"github.com/iobound/iobound/dataset/internal/scan"
 	"github.com/iobound/iobound/loader"
 )
@@ -28,6 +30,8 @@ var notPacked = map[string]string{
 // PackOptions are the settings of [Pack] and [PackSamples]. Zero values take the defaults.
 // With neither Resize nor Quality, images keep their bytes.
 type PackOptions struct {
+	// To is "recordio", the default, or "folder".
+	To string
 	// Resize is the length in pixels that each image's shorter side is scaled to.
 	Resize int
 	// Quality is that of the JPEGs that are written, up to 100. The default with Resize is 95.
@@ -52,7 +56,9 @@ type PackOptions struct {
 // Packing checks this itself. A caller can learn it here before it spends time on opening a data set.
 func (o PackOptions) Check(path string) error {
 	switch {
-	case filepath.Ext(path) != ".rec":
+	case o.To != "" && o.To != "recordio" && o.To != "folder":
+		return fmt.Errorf("unknown format %q; use recordio or folder", o.To)
+	case o.To != "folder" && filepath.Ext(path) != ".rec":
 		return fmt.Errorf("%s is no name for RecordIO; give one that ends in .rec", path)
 	case o.Quality > maxQuality:
 		return fmt.Errorf("--quality %d is too high; give 1 to %d", o.Quality, maxQuality)
@@ -60,6 +66,8 @@ func (o PackOptions) Check(path string) error {
 		return fmt.Errorf("the quality is %d and the size %d; neither can be below 0", o.Quality, o.Resize)
 	case o.Order != "" && o.Order != "shuffle" && o.Order != "sequential":
 		return fmt.Errorf("unknown order %q; use shuffle or sequential", o.Order)
+	case o.To == "folder":
+		return imagefolder.CheckAbsent(path)
 	case o.Replace:
 		return nil
 	}
@@ -68,10 +76,10 @@ func (o PackOptions) Check(path string) error {
 
 // PackSummary says what was packed. As JSON it is the output of `iobound pack`.
 type PackSummary struct {
-	// Paths are the files that were written: the .rec, the .idx and the .lst.
+	// Paths are the files that were written: the .rec, the .idx and the .lst, or the one folder.
 	Paths  []string `json:"paths"`
 	Images int      `json:"images"`
-	// Bytes is the size of the .rec.
+	// Bytes is the size of the .rec, or of the folder's files.
 	Bytes int64 `json:"bytes"`
 	// Skipped counts the images that could not be read or decoded, and Failures names the first hundred.
 	Skipped  int              `json:"skipped"`
@@ -80,8 +88,8 @@ type PackSummary struct {
 	Warnings []string `json:"-"`
 }
 
-// Pack writes a data set to the RecordIO file at path, with an .idx and a .lst beside it, as MXNet's im2rec does.
-// It decodes every image, and skips those that fail. The files appear only when all are complete.
+// Pack writes a data set to the RecordIO file at path, with an .idx and a .lst beside it, as MXNet's im2rec does,
+// or to a new folder. It decodes every image, and skips those that fail. The files appear only when all are complete.
 func Pack(ctx context.Context, data *loader.Dataset, path string, options PackOptions) (*PackSummary, error) {
 	if err := options.Check(path); err != nil {
 		return nil, err
@@ -92,12 +100,17 @@ func Pack(ctx context.Context, data *loader.Dataset, path string, options PackOp
 	info := data.Info()
 	// Read in chunks, a file that is sorted by class would give batches of one class.
 	shuffle := options.Order == "shuffle" || options.Order == "" && !info.Packed
-	summary, err := pack(path, options, func(scanner scan.Scanner[record]) error {
+	keepNames := !info.Packed && !info.InMemory
+	summary, err := pack(path, options, keepNames, func(scanner scan.Scanner[record]) error {
 		scanner.Shuffle, scanner.Seed = shuffle, options.Seed
 		return scanner.Dataset(ctx, data)
 	})
 	if err != nil {
 		return nil, err
+	}
+	if options.To == "folder" {
+		summary.Warnings = append(summary.Warnings, folderWarnings(info, options)...)
+		return summary, nil
 	}
 	if shuffle && info.Streams {
 		summary.Warnings = append(summary.Warnings,
@@ -109,12 +122,23 @@ func Pack(ctx context.Context, data *loader.Dataset, path string, options PackOp
 	return summary, nil
 }
 
+func folderWarnings(info loader.Info, options PackOptions) []string {
+	lost := notPacked[info.Kind]
+	switch {
+	case lost == "":
+		return nil
+	case options.Resize > 0:
+		return []string{"Not copied: " + lost + ". Boxes and masks do not fit the resized images."}
+	}
+	return []string{"Not copied: " + lost + "."}
+}
+
 // PackSamples is [Pack] for samples that have been read already.
 func PackSamples(ctx context.Context, samples []loader.Sample, path string, options PackOptions) (*PackSummary, error) {
 	if err := options.Check(path); err != nil {
 		return nil, err
 	}
-	return pack(path, options, func(scanner scan.Scanner[record]) error { return scanner.Samples(ctx, samples) })
+	return pack(path, options, false, func(scanner scan.Scanner[record]) error { return scanner.Samples(ctx, samples) })
 }
 
 // readsFrom reports whether path is one of a packed data set's own files.
@@ -138,13 +162,13 @@ func readsFrom(data *loader.Dataset, path string) bool {
 }
 
 // pack writes the samples that run feeds to the scanner.
-func pack(path string, options PackOptions, run func(scan.Scanner[record]) error) (*PackSummary, error) {
-	writer, err := im2rec.Create(path)
+func pack(path string, options PackOptions, keepNames bool, run func(scan.Scanner[record]) error) (*PackSummary, error) {
+	writer, paths, err := createOutput(path, options, keepNames)
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be written: %w; give a place that can", path, err)
 	}
 	defer writer.Discard()
-	summary := &PackSummary{Paths: im2rec.Paths(path)}
+	summary := &PackSummary{Paths: paths}
 	err = run(scan.Scanner[record]{
 		Workers:   options.Workers,
 		Progress:  options.Progress,
@@ -166,7 +190,7 @@ func pack(path string, options PackOptions, run func(scan.Scanner[record]) error
 }
 
 // add writes a record, or counts its failure.
-func (s *PackSummary) add(writer *im2rec.Writer, r record) error {
+func (s *PackSummary) add(writer output, r record) error {
 	if r.failure != nil {
 		s.Skipped++
 		if len(s.Failures) < listedFailures {
@@ -184,6 +208,9 @@ func (s *PackSummary) add(writer *im2rec.Writer, r record) error {
 func writeError(path string, err error) error {
 	if err == nil {
 		return nil
+	}
+	if errors.As(err, new(*imagefolder.NameError)) {
+		return fmt.Errorf("%s was not written, since %w", path, err)
 	}
 	return fmt.Errorf("%s was not written: %w; free some space, or give another place", path, err)
 }

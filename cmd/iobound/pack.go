@@ -28,14 +28,16 @@ type packFlags struct {
 func newPackCommand() *cobra.Command {
 	var f packFlags
 	cmd := &cobra.Command{
-		Use:     "pack DATA... OUT.rec",
-		Short:   "Write a data set as RecordIO, with its .idx and .lst, as MXNet's im2rec does",
-		Example: "  iobound pack /data/train /fast/train.rec --resize 256 --quality 90",
-		RunE:    f.run,
+		Use:   "pack DATA... OUT",
+		Short: "Write a data set as RecordIO, as MXNet's im2rec does, or as a folder of smaller images",
+		Example: `  iobound pack /data/train /fast/train.rec --resize 256 --quality 90
+  iobound pack /data/train /data/train256 --to folder --resize 256`,
+		RunE: f.run,
 	}
 	flags, o := cmd.Flags(), &f.options
 	flags.SortFlags = false
 	addDataFlags(flags, &f.data, &o.MaxPixels)
+	flags.Var(choice(&o.To, "recordio", "folder"), "to", "recordio (default; OUT ends in .rec) or folder")
 	flags.Var(count(&o.Resize), "resize", "scale each image's shorter side to this (default: keep its bytes)")
 	flags.Var(count(&o.Quality), "quality", "write JPEGs of this quality, up to 100 (default with --resize: 95)")
 	flags.Var(choice(&o.Order, "shuffle", "sequential"), "order", "shuffle (default) or sequential (default for RecordIO and tar)")
@@ -51,8 +53,8 @@ func tooManyWorkers(workers int) error {
 }
 
 func (f *packFlags) run(cmd *cobra.Command, args []string) error {
-	if len(args) < 2 || !strings.HasSuffix(args[len(args)-1], ".rec") {
-		return errors.New("pack needs a data set and then a name that ends in .rec, as in: iobound pack photos train.rec")
+	if len(args) < 2 || f.options.To != "folder" && !strings.HasSuffix(args[len(args)-1], ".rec") {
+		return errors.New("pack needs a data set and then a name that ends in .rec, or a new folder and --to folder, as in: iobound pack photos train.rec")
 	}
 	if f.options.Workers > maxWorkers {
 		return tooManyWorkers(f.options.Workers)
@@ -93,7 +95,11 @@ func (f *packFlags) pack(ctx context.Context, paths []string, out string, progre
 }
 
 func printPacked(w io.Writer, s *dataset.PackSummary) error {
-	lines := []string{fmt.Sprintf("Packed %s into %s (%s), with %s and %s.", human.Count(s.Images, "image"), s.Paths[0], human.Bytes(s.Bytes), s.Paths[1], s.Paths[2])}
+	packed := fmt.Sprintf("Packed %s into %s (%s)", human.Count(s.Images, "image"), s.Paths[0], human.Bytes(s.Bytes))
+	if beside := s.Paths[1:]; len(beside) > 0 {
+		packed += ", with " + strings.Join(beside, " and ")
+	}
+	lines := []string{packed + "."}
 	if s.Skipped > 0 {
 		lines = append(lines, fmt.Sprintf("Warning: left out %s that could not be read or decoded, such as:", human.Count(s.Skipped, "image")))
 	}
