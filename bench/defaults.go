@@ -60,7 +60,11 @@ func (s Settings) check() error {
 	case s.BatchSize < 0 || s.BatchSize > maxBatchSize:
 		return fmt.Errorf("the batch size must be 1 to %d, not %d", maxBatchSize, s.BatchSize)
 	case s.Duration < 0 || s.Trials < 0:
-		return fmt.Errorf("the trials must be above 0 in number and length, not %d of %v", s.Trials, s.Duration)
+		return s.trialsError()
 	}
 	return nil
+}
+
+func (s Settings) trialsError() error {
+	return fmt.Errorf("the trials must be above 0 in number and length, not %d of %v", s.Trials, s.Duration)
 }

@@ -22,15 +22,20 @@ func (g Guard) judges() bool {
 
 func (g Guard) addsTrials() bool { return g.judges() || g.ForBaseline }
 
+// stopRule has no parts yet.
+func (g Guard) stopRule(r *result.Result, trials int) stop.Guard {
+	g.Limits.Tolerance = cmp.Or(g.Limits.Tolerance, defaultTolerance)
+	return stop.Guard{
+		Result: r, Judges: g.judges(), Baseline: g.Baseline, Limits: g.Limits,
+		ForBaseline: g.ForBaseline, Trials: trials, Budget: cmp.Or(g.Budget, defaultGuardBudget),
+	}
+}
+
 // extendForGuard adds trials until the guard can tell, or its time is up.
 func (r *run) extendForGuard(ctx context.Context, m *measurement) error {
-	g := r.settings.Guard
-	guard := stop.Guard{
-		Result: r.out, Judges: g.judges(), Baseline: g.Baseline, Limits: g.Limits,
-		ForBaseline: g.ForBaseline, Trials: r.settings.Trials, Budget: cmp.Or(g.Budget, defaultGuardBudget),
-		Pipeline: m.machine.Pipeline(), AllCPUs: m.machine.AllCPUs(), Storage: m.machine.Storage(), Loader: m.loaderPart,
-	}
-	guard.Limits.Tolerance = cmp.Or(guard.Limits.Tolerance, defaultTolerance)
+	guard := r.settings.Guard.stopRule(r.out, r.settings.Trials)
+	guard.Pipeline, guard.AllCPUs = m.machine.Pipeline(), m.machine.AllCPUs()
+	guard.Storage, guard.Loader = m.machine.Storage(), m.loaderPart
 	// A second copy of data that lives in memory must fit beside the first.
 	if info := r.source.data.Info(); r.source.reopen != nil && (!info.InMemory || info.Bytes < host.AvailableMemory()/4) {
 		guard.FirstBatch = m.machine.FirstBatch(r.source.reopen)

@@ -18,6 +18,8 @@ import (
 
 const defaultCommandTimeout = 5 * time.Minute
 
+var errNoHeadroom = errors.New("--min-headroom needs demand, which --test-io does not measure; leave one out")
+
 // forJob are the settings of the outside sources, but for those that need parsing.
 func (s Settings) forJob() job.Settings {
 	g := s.GPU
@@ -60,7 +62,7 @@ func (r *run) parseSettings(context.Context) (err error) {
 		return fmt.Errorf("--gpu-rate %v is no rate; give images/sec as a number above 0", s.GPU.Rate)
 	}
 	if s.Guard.Limits.MinHeadroom > 0 && s.TestIO {
-		return errors.New("--min-headroom needs demand, which --test-io does not measure; leave one out")
+		return errNoHeadroom
 	}
 	return cmp.Or(s.checkRanks(), r.job.Check())
 }

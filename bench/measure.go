@@ -17,8 +17,11 @@ import (
 // Settings.Scratch or the temporary folder.
 //
 // If the context ends, it returns the trials that it finished, if any, with the error. Of several ranks only
-// rank 0 gets a result. While it measures, it lowers the process's GC percent and, on engine go, GOMAXPROCS.
+// rank 0 gets a result. A job that was watched and failed gives its result with an error too. While it measures, it lowers the process's GC percent and, on engine go, GOMAXPROCS.
 func Measure(ctx context.Context, settings Settings) (*result.Result, error) {
+	if settings.Job.Command != nil {
+		return measureJob(ctx, settings)
+	}
 	ctx, group := settings.Ranks.join(ctx)
 	r := newRun(settings, group)
 	defer r.close()
@@ -59,6 +62,8 @@ type run struct {
 	unseenLoader bool
 	// cpusToSpare is set if a verdict needs more workers, on any rank, than were asked for.
 	cpusToSpare bool
+	// onlyCeiling is set in the brief run on a traced job's data.
+	onlyCeiling bool
 
 	source   source
 	harness  meter.Harness
@@ -70,10 +75,15 @@ type run struct {
 func newRun(settings Settings, group *ranks.Group) *run {
 	r := &run{settings: settings, group: group, out: newResult(settings)}
 	r.harness.Loop = trial.Loop{Group: group}
-	if report := settings.Progress; report != nil {
-		r.harness.Progress = func(p trial.Progress) { report(Progress(p)) }
-	}
+	r.harness.Progress = settings.reporter()
 	return r
+}
+
+func (s Settings) reporter() trial.Reporter {
+	if s.Progress == nil {
+		return nil
+	}
+	return func(p trial.Progress) { s.Progress(Progress(p)) }
 }
 
 // step is one part of a run.

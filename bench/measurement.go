@@ -68,6 +68,9 @@ func (m *measurement) forTestIO() []step {
 	}
 }
 
+// forCeiling takes the machine's two rates, and nothing that would explain them.
+func (m *measurement) forCeiling() []step { return []step{m.decide(1), m.machine.DescribeStorage} }
+
 // inOneCacheState takes the pipeline's trials again, and then the step, if the data runs out during it.
 func (m *measurement) inOneCacheState(measure step) step {
 	return func(ctx context.Context) error {

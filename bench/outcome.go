@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/internal/warnings"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/host"
@@ -25,14 +26,19 @@ func (r *run) describeSource() {
 	if !r.source.generated {
 		r.out.Dataset.Paths = info.Paths
 	}
-	r.out.Host = result.Host{
-		CPUs: r.harness.CPUs, CPUModel: host.CPUModel(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
+	r.out.Host = describeHost(r.settings, r.group)
+}
+
+func describeHost(s Settings, group *ranks.Group) result.Host {
+	described := result.Host{
+		CPUs: wholeCPUs(group), CPUModel: host.CPUModel(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		MachineCPUs: host.MachineCPUs(), CPUQuota: host.CPUQuota(), MemoryBytes: host.AvailableMemory(),
-		Compiler: runtime.Version(), Version: r.settings.Version,
+		Compiler: runtime.Version(), Version: s.Version,
 	}
-	if r.group != nil {
-		r.out.Host.CPUShare = r.group.Allocation().CPUs
+	if group != nil {
+		described.CPUShare = group.Allocation().CPUs
 	}
+	return described
 }
 
 // judge gives the verdict, and the warnings that go with it.

@@ -45,6 +45,8 @@ type Settings struct {
 	// NoThumbnails keeps the data's pixels out of the result.
 	NoThumbnails bool
 
+	// Job takes the place of GPU and Loader. Paths then default to what it reads.
+	Job    Job
 	GPU    GPU
 	Loader Loader
 	// RatePattern is a regular expression for lines of a log or a command that have no known shape, with a group around the images/sec.
@@ -81,6 +83,18 @@ type Recipe struct {
 	Mean, Std    *[3]float32
 }
 
+// Job is the user's own PyTorch job, which is measured from inside and then ended.
+type Job struct {
+	// Command is the program and its arguments.
+	Command []string
+	// Observe only watches the job, which runs to its own end with these streams.
+	Observe        bool
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// EarlyVerdict is called once the verdict is known, before its cause and the fixes. It must not keep the result.
+	EarlyVerdict func(*result.Result)
+}
+
 // GPU says where demand comes from. By default a network is trained for some seconds in Python, on each visible GPU.
 type GPU struct {
 	// IDs are the GPUs that training uses, as CUDA's "0,1" or MATLAB's "[1 2]".
@@ -115,7 +129,7 @@ type Loader struct {
 // Guard says what a result is held against. With Baseline, BaselineCommand or a gate among the Limits, the result has a guard.
 type Guard struct {
 	Baseline *result.Result
-	// BaselineCommand is an older Loader.Command, which takes turns with the new one.
+	// BaselineCommand is an older Loader.Command, or an older job as a shell line, which takes turns with the new one.
 	BaselineCommand string
 	Limits          result.Limits
 	// ForBaseline adds trials until the result is exact enough to be a baseline.
@@ -137,7 +151,7 @@ type Progress struct {
 }
 
 // Probes reports whether demand is to come from training a network, if that can run.
-func (s Settings) Probes() bool { return s.forJob().MayProbe() }
+func (s Settings) Probes() bool { return s.Job.Command == nil && s.forJob().MayProbe() }
 
 // UsesPython reports whether the probe or a stock DataLoader is to run.
 func (s Settings) UsesPython() bool { return s.Probes() || s.forJob().AsksForStockLoader() }

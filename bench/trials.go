@@ -30,7 +30,10 @@ func (r *run) takeTrials(ctx context.Context) error {
 	m.machine = machine.New(r.harness, r.machineRequest(), r.out)
 	r.onClose(m.machine.Close)
 	steps := m.forVerdict()
-	if r.settings.TestIO {
+	switch {
+	case r.onlyCeiling:
+		steps = m.forCeiling()
+	case r.settings.TestIO:
 		steps = m.forTestIO()
 	}
 	return do(ctx, append(steps, r.addTrials, r.profileLast)...)
@@ -76,7 +79,7 @@ func (r *run) machineRequest() machine.Request {
 	return machine.Request{
 		Workers: s.Workers, LoaderWorkers: s.Loader.Workers, OpenTime: r.source.openTime, AllCPUs: r.cpusToSpare,
 		// Every rank needs as many points, so none sweeps by its own CPUs.
-		FewerWorkers: !s.TestIO && alone && len(s.Workers) == 1 && r.harness.GPU.Engine == "",
+		FewerWorkers: !s.TestIO && !r.onlyCeiling && alone && len(s.Workers) == 1 && r.harness.GPU.Engine == "",
 	}
 }
 

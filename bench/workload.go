@@ -9,6 +9,7 @@ import (
 	"github.com/iobound/iobound/bench/internal/gpuengine"
 	"github.com/iobound/iobound/bench/internal/pagecache"
 	"github.com/iobound/iobound/bench/internal/pipeline"
+	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/decode"
 	"github.com/iobound/iobound/loader"
@@ -21,9 +22,7 @@ func (r *run) prepareWorkload(ctx context.Context) error {
 
 func (r *run) completeSettings(context.Context) (err error) {
 	h, info := &r.harness, r.source.data.Info()
-	// A rank's share of the CPUs is rounded up, so that the ranks leave none idle.
-	const slack = 1e-6
-	h.CPUs = max(1, int(math.Ceil(r.group.Allocation().CPUs-slack)))
+	h.CPUs = wholeCPUs(r.group)
 	if gpuengine.IsEngine(h.Decode.Engine) {
 		h.GPU.Engine = h.Decode.Engine
 		h.Decode.Engine = ""
@@ -39,6 +38,12 @@ func (r *run) completeSettings(context.Context) (err error) {
 	h.Failures = pipeline.NewFailures()
 	r.describeSource()
 	return s.check()
+}
+
+// wholeCPUs rounds a rank's share up, so that the ranks leave none idle.
+func wholeCPUs(group *ranks.Group) int {
+	const slack = 1e-6
+	return max(1, int(math.Ceil(group.Allocation().CPUs-slack)))
 }
 
 // firstReads are the options for the few reads that come before the cache is prepared.

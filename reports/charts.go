@@ -16,7 +16,7 @@ import (
 	"github.com/iobound/iobound/internal/human"
 )
 
-// offScale is how far beyond the other rates cached storage or the copy may reach before its bar is cut.
+// offScale is how far beyond the other rates cached storage, the copy or the limit beside a traced job may reach before its bar is cut.
 const offScale = 1.6
 
 func newChart(title string) *plot.Plot {
@@ -58,12 +58,17 @@ func reach(rate result.Rate) float64 {
 }
 
 // allRates are the bars of a result.
-func allRates(r *result.Result) []stageRate { return append(stageRates(r), achievedRate(r)...) }
+func allRates(r *result.Result) []stageRate {
+	if r.Trace != nil {
+		return jobRates(r)
+	}
+	return append(stageRates(r), achievedRate(r)...)
+}
 
 // scaleOf gives the rate at which bars are cut, and the longest that is drawn.
 func scaleOf(rates []stageRate) (limit, longest float64) {
 	for _, stage := range rates {
-		if stage.name != "storage" && stage.name != "transfer" {
+		if stage.name != "storage" && stage.name != "transfer" && stage.caption != machineLimit {
 			limit = max(limit, offScale*reach(stage.rate))
 		}
 	}
@@ -117,7 +122,7 @@ func (b rateBars) Plot(c draw.Canvas, p *plot.Plot) {
 	for i, stage := range b.rates {
 		middle, end := y(float64(-i)), x(min(stage.rate.ImagesPerSec, b.limit))
 		top, bottom := middle+halfHeight, middle-halfHeight
-		c.FillPolygon(colours[stage.name], []vg.Point{{X: x(0), Y: bottom}, {X: end, Y: bottom}, {X: end, Y: top}, {X: x(0), Y: top}})
+		fillBox(c, colours[stage.name], x(0), end, bottom, top)
 		if stage.rate.ImagesPerSec > b.limit {
 			c.StrokeLine2(draw.LineStyle{Color: color.White, Width: 5}, end-24, bottom-2, end-14, top+2)
 		} else if interval := stage.rate.Interval; interval[1] > 0 {

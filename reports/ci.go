@@ -39,7 +39,7 @@ func trackedFigures(r *result.Result) (all []tracked) {
 		}
 	}
 	add(tracked{name: "Pipeline", rate: &r.Pipeline.Rate})
-	if r.Cluster != nil {
+	if r.Cluster != nil && r.Trace == nil {
 		add(tracked{name: "Synchronous", rate: &r.Cluster.Synchronous})
 	}
 	if s := r.Storage; s != nil {

@@ -24,6 +24,13 @@ func here(r *result.Result) string {
 	return fmt.Sprintf("these %d ranks", len(r.Ranks))
 }
 
+func rankCount(r *result.Result) int {
+	if r.Trace != nil {
+		return len(r.Trace.Ranks)
+	}
+	return len(r.Ranks)
+}
+
 // fullSpeed is the pipeline of a rank, or of all, with the most workers that were measured.
 func fullSpeed(p result.Pipeline) result.Point { return p.Sweep[len(p.Sweep)-1] }
 
@@ -64,7 +71,7 @@ func synchronousRate(r *result.Result) []stageRate {
 }
 
 func clusterFacts(r *result.Result) []fact {
-	if r.Cluster == nil {
+	if r.Cluster == nil || r.Trace != nil {
 		return nil
 	}
 	return withText([]fact{{"ranks", ranksLine(r)}, {"lagging", stragglerLine(r)}, {"alone", aloneLine(r)}, {"scaling", projectionLine(r)}})

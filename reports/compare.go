@@ -83,13 +83,19 @@ func (c Comparison) table() (rows [][]string) {
 		if r.Cluster == nil {
 			return ""
 		}
-		return fmt.Sprintf("%d on %s", len(r.Ranks), human.Count(r.Cluster.Nodes, "node"))
+		return fmt.Sprintf("%d on %s", rankCount(r), human.Count(r.Cluster.Nodes, "node"))
 	})
 	add("data", func(r *result.Result) string {
+		if r.Trace != nil && r.Dataset.Paths == nil {
+			return r.Trace.DataLoader.Dataset
+		}
 		return fmt.Sprintf("%s, %s, %s", r.Dataset.Kind, human.Count(r.Dataset.Images, "image"), human.Bytes(r.Dataset.Bytes))
 	})
 	add("recipe", func(r *result.Result) string {
 		s := r.Settings
+		if r.Trace != nil {
+			s.Recipe = "the job's own"
+		}
 		return fmt.Sprintf("%s, %dx%dx%d %s%s", s.Recipe, s.Shape[0], s.Shape[1], s.Shape[2], s.Pixels, ifRun(r, ", engine "+r.Pipeline.Engine))
 	})
 	add("order", func(r *result.Result) string { return r.Settings.Order })

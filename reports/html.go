@@ -7,7 +7,6 @@ import (
 	"html/template"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,14 +17,25 @@ import (
 var (
 	//go:embed report.html.tmpl
 	pageSource string
+	//go:embed job.html.tmpl
+	jobSource string
 	//go:embed report.css
 	pageStyle template.CSS
 
 	pageTemplate = template.Must(template.New("").Funcs(template.FuncMap{
 		"style": func() template.CSS { return pageStyle }, "plain": human.Plain, "percent": human.Percent, "seconds": human.Seconds, "digits": twoDigits,
-		"share": func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) },
-	}).Parse(pageSource))
+		"lines": plainLines, "share": func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) },
+	}).Parse(pageSource + jobSource))
 )
+
+// plainLines is human.Plain for a text whose line breaks are meant.
+func plainLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = human.Plain(line)
+	}
+	return strings.Join(lines, "\n")
+}
 
 // HTML writes the whole report as one file that needs no network and runs no script.
 func HTML(w io.Writer, r *result.Result) error {
@@ -45,6 +55,8 @@ type page struct {
 // runView is a result in the words and proportions that the template needs.
 type runView struct {
 	*result.Result
+	// Job is set for a traced job, which has a layout of its own.
+	Job                              *jobPage
 	Name, Headline, Training, Advice string
 	Findings                         *guardView
 	Bars                             []barView
@@ -71,9 +83,12 @@ type thumbnailView struct {
 }
 
 func newRunView(name string, r *result.Result, scale []stageRate) runView {
+	if r.Trace != nil {
+		return newJobPage(name, r, scale)
+	}
 	v := runView{
 		Result: r, Name: name, Headline: headline(r), Bars: bars(allRates(r), scale), Workers: newSweepView(r), PacedText: pacedLine(r.Paced),
-		Data: profileFacts(r), Machine: machineLine(r) + ", " + r.Host.Platform, Repeat: commandLine(r), Findings: newGuardView(r.Guard),
+		Data: profileFacts(r), Machine: machineLine(r) + ", " + r.Host.Platform, Repeat: human.ShellLine(r.Command), Findings: newGuardView(r.Guard),
 	}
 	v.RankBars, v.RankFacts = rankBars(r), clusterFacts(r)
 	v.Facts = slices.DeleteFunc(facts(r), func(f fact) bool { return !slices.Contains([]string{"epochs", "disk", "CPU", "GPUs"}, f.Name) })
@@ -87,12 +102,17 @@ func newRunView(name string, r *result.Result, scale []stageRate) runView {
 		v.Readers = readBars(s.Readers, func(p result.ReadPoint) string { return human.Count(p.Readers, "reader") })
 		v.Orders = readBars(s.Orders, func(p result.ReadPoint) string { return p.Order })
 	}
+	v.Thumbnails = thumbnailViews(r)
+	return v
+}
+
+func thumbnailViews(r *result.Result) (views []thumbnailView) {
 	if p := r.Dataset.Profile; p != nil {
 		for _, t := range p.Thumbnails {
-			v.Thumbnails = append(v.Thumbnails, thumbnailView{t, template.URL("data:image/jpeg;base64," + base64.StdEncoding.EncodeToString(t.JPEG))})
+			views = append(views, thumbnailView{t, template.URL("data:image/jpeg;base64," + base64.StdEncoding.EncodeToString(t.JPEG))})
 		}
 	}
-	return v
+	return views
 }
 
 func bars(rates, scale []stageRate) (views []barView) {
@@ -182,21 +202,4 @@ func profileFacts(r *result.Result) []fact {
 	return append(all, fact{"Sample", human.Count(p.Sampled, "image") + ": " + strings.Join(codecs, ", ")},
 		fact{"Width", human.Spread(p.Width, human.Number[int])}, fact{"Height", human.Spread(p.Height, human.Number[int])},
 		fact{"Size", human.Spread(p.Bytes, func(n int) string { return human.Bytes(int64(n)) })})
-}
-
-var needsNoQuotes = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// commandLine can be pasted into a shell, whatever the paths in it hold.
-func commandLine(r *result.Result) string {
-	words := slices.Clone(r.Command)
-	for i, word := range words {
-		switch {
-		case needsNoQuotes.MatchString(word):
-		case human.Plain(word) == word:
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		default:
-			words[i] = "$'" + human.Plain(strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(word)) + "'"
-		}
-	}
-	return strings.Join(words, " ")
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/internal/testkit"
 )
 
@@ -125,7 +126,7 @@ func TestEveryVerdictHasAPage(t *testing.T) {
 
 func TestTheCommandToRepeatGivesAShellTheSameWords(t *testing.T) {
 	words := []string{"a b", "it's", `$(echo no)`, "", "new\nline's \\", "猫*", "--gpus=0,1"}
-	output, err := exec.CommandContext(t.Context(), "bash", "-c", `printf '%s|' `+commandLine(&result.Result{Command: words})).Output()
+	output, err := exec.CommandContext(t.Context(), "bash", "-c", `printf '%s|' `+human.ShellLine(words)).Output()
 	if want := strings.Join(words, "|") + "|"; err != nil || string(output) != want {
 		t.Errorf("%q, %v", output, err)
 	}

@@ -59,10 +59,20 @@ func markdown(w io.Writer, r *result.Result) error {
 		rows = append(rows, []string{stage.name, strings.TrimSpace(human.Number(stage.rate.ImagesPerSec) + " " + margin(stage.rate)), stage.rate.Basis + ": " + stage.detail})
 	}
 	table(rows)
-	for _, f := range clusterFacts(r) {
+	about := append(clusterFacts(r), fact{"Data", dataLine(r.Dataset)}, fact{"Machine", machineLine(r)})
+	if r.Trace != nil {
+		about = jobFacts(r)
+	}
+	if r.Trace != nil && r.Loader.Steps != nil {
+		rows = [][]string{{"step", "per image", "share", "where"}}
+		for _, step := range stepViews(r.Loader.Steps) {
+			rows = append(rows, []string{step.Name, step.Time, human.Percent(step.Share), step.Note})
+		}
+		table(rows)
+	}
+	for _, f := range about {
 		fmt.Fprintf(&text, "- %s: %s\n", capitalised(f.Name), escapeMarkdown(f.Text))
 	}
-	fmt.Fprintf(&text, "- Data: %s\n- Machine: %s\n", escapeMarkdown(dataLine(r.Dataset)), escapeMarkdown(machineLine(r)))
 	for _, warning := range r.Warnings[:min(len(r.Warnings), shownWarnings)] {
 		text.WriteString("- Warning: " + escapeMarkdown(warning) + "\n")
 	}

@@ -53,6 +53,9 @@ func PNG(w io.Writer, r *result.Result) error {
 }
 
 func resultPicture(r *result.Result) (image.Image, error) {
+	if r.Trace != nil {
+		return jobPicture(r), nil
+	}
 	workers, err := scalingChart(r)
 	if err != nil {
 		return nil, err

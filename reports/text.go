@@ -17,6 +17,9 @@ const (
 
 // Text writes a summary that opens with the verdict in one sentence.
 func Text(w io.Writer, r *result.Result) error {
+	if r.Trace != nil {
+		return jobText(w, r)
+	}
 	var text strings.Builder
 	line := func(format string, args ...any) { text.WriteString(human.Plain(fmt.Sprintf(format, args...)) + "\n") }
 	const rateRow, factRow = "  %-8s %9s img/s %-5s %s: %s", "  %-8s %s"

@@ -41,7 +41,7 @@ type trendPoint struct {
 
 func guardedRate(r *result.Result, part string) *result.Rate {
 	switch {
-	case r.Interrupted:
+	case r.Interrupted, r.Trace != nil && part != "loader":
 		return nil
 	case part == "pipeline":
 		return &r.Pipeline.Rate

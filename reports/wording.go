@@ -14,6 +14,8 @@ import (
 // headline is the verdict in one sentence, opening with whatever was guessed.
 func headline(r *result.Result) string {
 	switch {
+	case r.Trace != nil:
+		return strings.TrimSpace(jobAnswer(r) + " " + jobReason(r))
 	case r.Interrupted && len(r.Pipeline.Trials) == 0:
 		return "The run was interrupted before it reached the pipeline, so there is no verdict."
 	case r.Interrupted:

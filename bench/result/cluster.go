@@ -166,7 +166,7 @@ func (a *advisor) tryStragglers() {
 // damagedRanks names what reports and the verdict need of several ranks, and a file lacks.
 func (r *Result) damagedRanks() string {
 	c := r.Cluster
-	if c == nil && r.Ranks == nil {
+	if r.Ranks == nil && (c == nil || r.Trace != nil) {
 		return ""
 	}
 	known := func(rank int) bool { return rank >= 0 && rank < len(r.Ranks) }

@@ -75,9 +75,11 @@ type Epoch struct {
 // Fix is a change that would speed training up.
 type Fix struct {
 	// Name is "workers", "straggler", "cpus", "readers", "order", "uint8", "pack", "resize", "loader" or "gpu_decode".
+	// For a traced job it may also be a name of Tried, "drop_transform" or "gpu_normalize".
 	Name string `json:"name"`
-	// Setting says what to change.
+	// Setting says what to change, and Code has the lines to type.
 	Setting string `json:"setting"`
+	Code    string `json:"code,omitempty"`
 	// Basis is that of the gain in the stage that it changes: "measured", "derived" or "untested".
 	Basis string `json:"basis"`
 	// SeenIn is "pipeline", "stock_loader" or "your_loader".

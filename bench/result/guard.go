@@ -102,7 +102,8 @@ func Check(baseline, candidate *Result, limits Limits) *Guard {
 			g.Obstacle, c.baseline = "the two runs have unlike settings", nil
 		}
 	}
-	if c.baseline != nil {
+	// A traced job's pipeline is a brief look at the machine, and holds none of the user's code.
+	if c.baseline != nil && candidate.Trace == nil {
 		c.compareMachineStages()
 	}
 	c.compareLoaders()

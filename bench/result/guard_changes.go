@@ -28,6 +28,9 @@ func (l *changeList) addKnown(what, old, now string) {
 }
 
 func unlikeSettings(baseline, candidate *Result) []Change {
+	if baseline.Trace != nil || candidate.Trace != nil {
+		return unlikeTraces(baseline, candidate)
+	}
 	var l changeList
 	old, now := baseline.Settings, candidate.Settings
 	l.add("recipe", old.Recipe, now.Recipe)
@@ -66,6 +69,9 @@ func (s Settings) shapeText() string {
 }
 
 func changes(baseline, candidate *Result) []Change {
+	if baseline.Trace != nil || candidate.Trace != nil {
+		return traceChanges(baseline, candidate)
+	}
 	l := dataChanges(baseline.Dataset, candidate.Dataset)
 	if baseline.Dataset.Kind != candidate.Dataset.Kind {
 		l.add("order", baseline.Settings.Order, candidate.Settings.Order)

@@ -35,6 +35,9 @@ func (c comparison) headroom(least float64) Finding {
 	if d == nil {
 		return Finding{Name: "min_headroom", Outcome: undecided, Limit: least, Reason: "the result has no demand; run without --test-io"}
 	}
+	if r.Trace != nil {
+		return c.tracedHeadroom(least)
+	}
 	f := c.gate("min_headroom", r.throughCopy(r.supply(r.machine())).Rate, d.Rate, least)
 	// The verdict knows when supply cannot be trusted.
 	unclear := ""

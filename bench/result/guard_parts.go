@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -124,7 +125,7 @@ func (c comparison) compareLoaders() {
 		c.note("Your loader's code was not checked: the baseline has its rate, and the candidate does not. Give the candidate's run --loader-cmd too.")
 		return
 	case now == nil:
-		c.note("Your loader's code was not checked, since its rate was not measured. --loader-cmd does that.")
+		c.note("Your loader's code was not checked, since its rate was not measured. iobound run --test-io -- python train.py does that.")
 		return
 	case old == nil:
 		if c.baseline != nil {
@@ -135,7 +136,7 @@ func (c comparison) compareLoaders() {
 	before, after := from.loaderSeries(old), c.candidate.loaderSeries(now)
 	f := c.compareRates("loader", before, after, paired)
 	if f.Outcome == failed {
-		f.Reason = cpuCause(before, after)
+		f.Reason = cmp.Or(slowerSteps(old, now, before, after), cpuCause(before, after))
 	}
 	c.add(f)
 	if old.StartSeconds != nil && now.StartSeconds != nil {

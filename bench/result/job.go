@@ -5,7 +5,7 @@ import "fmt"
 // Loader is what a framework's loader delivers with no training step behind it.
 type Loader struct {
 	Rate
-	// Source is "torch" for a stock DataLoader that stands in for the user's, or "command" or "log" for their own.
+	// Source is "torch" for a stock DataLoader that stands in for the user's, or "command", "log" or "job" for their own.
 	Source string `json:"source"`
 	Log
 
@@ -19,6 +19,10 @@ type Loader struct {
 	ImagesRead int `json:"images_read,omitempty"`
 	// CPUsUsed is how many CPUs its processes kept busy, where that is known.
 	CPUsUsed float64 `json:"cpus_used,omitempty"`
+	// Steps say where the time of a traced job's loader goes, the costliest first.
+	Steps []Step `json:"steps,omitempty"`
+	// Tried are the changes that were timed in it.
+	Tried []Tried `json:"tried,omitempty"`
 	// MoreWorkers is the same loader with a worker for each CPU, if it had fewer and was too slow.
 	MoreWorkers *Loader `json:"more_workers,omitempty"`
 

@@ -3,6 +3,7 @@
 package result
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,6 +28,7 @@ type Result struct {
 	Transfer    *Transfer    `json:"transfer,omitempty"`
 	Demand      *Demand      `json:"demand,omitempty"`
 	Achieved    *Achieved    `json:"achieved,omitempty"`
+	Trace       *Trace       `json:"trace,omitempty"`
 	Watch       *Watch       `json:"watch,omitempty"`
 	Paced       *Paced       `json:"paced,omitempty"`
 	Experiments []Experiment `json:"experiments,omitempty"`
@@ -168,7 +170,8 @@ type Failure struct {
 // Demand is what all the GPUs together would consume if data were free.
 type Demand struct {
 	Rate
-	// Source is "probe", "stated", "reference", or "log" or "command" for the user's own job.
+	// Source is "probe", "stated", "reference", or "log" or "command" for the user's own job. For a traced
+	// job it is "replay" or, if the job was only watched, "job".
 	Source string `json:"source"`
 	// LowerBound is set if the GPUs could take more than this.
 	LowerBound bool `json:"lower_bound"`
@@ -219,13 +222,13 @@ func Read(from io.Reader) (*Result, error) {
 		return nil, fmt.Errorf("the result has format %d, and this iobound reads up to %d: use a newer one", r.Format, Format)
 	case err != nil:
 		return nil, fmt.Errorf("not a result of iobound run: %w", err)
-	case r.Format < 1 || r.Pipeline.ImagesPerSec <= 0 && (!r.Interrupted || r.Verdict != nil):
+	case r.Format < 1 || r.Trace == nil && r.Pipeline.ImagesPerSec <= 0 && (!r.Interrupted || r.Verdict != nil):
 		return nil, errors.New("not a result of iobound run: it has no format or no pipeline rate")
 	}
 	if next, _ := decoder.Token(); next == json.Delim('{') {
 		return nil, fmt.Errorf("a second result starts at byte %d; keep each in a file of its own", decoder.InputOffset())
 	}
-	if damaged := r.damagedRanks(); damaged != "" {
+	if damaged := cmp.Or(r.damagedTrace(), r.damagedRanks()); damaged != "" {
 		return nil, fmt.Errorf("its %s is missing or does not fit the rest; it was edited or damaged, so run iobound again", damaged)
 	}
 	if missing := r.missingPart(); missing != "" {
@@ -240,6 +243,8 @@ func (r *Result) missingPart() string {
 		return ""
 	case r.Demand == nil || r.Demand.ImagesPerSec <= 0:
 		return "demand"
+	case r.Trace != nil:
+		return ""
 	case v.SupplyFrom == "loader" && r.Loader == nil:
 		return "loader"
 	case v.Bound == "storage" && r.Storage == nil, v.Unclear == "uneven_reads" && r.Storage.Rate() == nil:

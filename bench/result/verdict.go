@@ -7,6 +7,11 @@ type Verdict struct {
 	// Unclear says why, if so: "overlap", "noisy", "cpus_unused", "uneven_reads", "lower_bound", "go_engine",
 	// "go_decoders", "unlike_cache", "data_timer", "job_slower", "job_faster" or "cpu_only".
 	Unclear string `json:"unclear,omitempty"`
+	// Cause says why a traced job waits: "transform", "decode", "storage", "collate", "workers", "worker_start",
+	// "threads", "affinity" or "transfer".
+	Cause string `json:"cause,omitempty"`
+	// TrainerBound is set if data is not a traced job's limit, and its GPUs are still mostly idle.
+	TrainerBound bool `json:"trainer_bound,omitempty"`
 	// SlowestStage is the machine's, "storage", "decode" or "transfer", whether or not it is slow enough to matter.
 	SlowestStage string `json:"slowest_stage"`
 	// SupplyImagesPerSec is what the machine can deliver with Workers, which use all its CPUs, unless SupplyFrom is set.
@@ -39,6 +44,8 @@ type Verdict struct {
 	GPUsFed float64 `json:"gpus_fed,omitempty"`
 	// Fixes are ranked by gain. There are none if nothing needs doing, or if the verdict is unclear.
 	Fixes []Fix `json:"fixes,omitempty"`
+	// NoGain names the changes that were tried in the loader, and showed none.
+	NoGain []string `json:"no_gain,omitempty"`
 }
 
 const imageNetImages = 1_281_167
@@ -47,6 +54,9 @@ const imageNetImages = 1_281_167
 func Judge(r *Result) *Verdict {
 	if r.Demand == nil || r.Interrupted {
 		return nil
+	}
+	if r.Trace != nil {
+		return r.judgeTrace()
 	}
 	m := r.machine()
 	s := r.supply(m)

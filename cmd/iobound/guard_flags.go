@@ -64,7 +64,7 @@ func (g *guardFlags) addLimits(flags *pflag.FlagSet) {
 
 func (g *guardFlags) addForRun(flags *pflag.FlagSet) {
 	flags.Var(filled(&g.baselinePath, "FILE"), "baseline", "exit 1 if this run is slower than that result, or 3 if that cannot be told")
-	flags.Var(filled(&g.BaselineCommand, "'CMD'"), "baseline-cmd", "the same for an older --loader-cmd, which takes turns with the new one")
+	flags.Var(filled(&g.BaselineCommand, "'CMD'"), "baseline-cmd", "the same for an older COMMAND or --loader-cmd, which takes turns with the new one")
 	flags.Var(filled(&g.savePath, "FILE"), "save-baseline", "add trials until the result is exact enough for a baseline, and save it")
 	g.addLimits(flags)
 	flags.Var(duration(&g.Budget), "time-budget", "the most time for the trials that a guard adds (default 2m)")

@@ -10,7 +10,7 @@ import (
 
 // flagHeadings has the heading that goes before each of some flags of run.
 var flagHeadings = map[string]string{
-	"root": "The data", "recipe": "The pipeline and its trials", "network": "The GPUs' demand", "gpu-log": "Your own job and loader",
+	"root": "The data", "recipe": "The pipeline and its trials", "network": "The GPUs' demand", "observe": "Your own job and loader",
 	"baseline": "The regression guard", "num-parts": "Several ranks", "test-io": "Output", "data-train": "MXNet's flags, and help",
 }
 

@@ -34,6 +34,9 @@ const (
 // version is set by the Makefile. Go itself notes one in a build by go install.
 var version string
 
+// cancelExit keeps a signal from ending the process within a second.
+var cancelExit = func() bool { return false }
+
 func init() {
 	if build, known := debug.ReadBuildInfo(); version == "" && known {
 		version = strings.Trim(build.Main.Version, "()")
@@ -45,7 +48,7 @@ func main() {
 	// The context is never stopped, as that would count as an interruption.
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// A read of stalled storage cannot be interrupted, so tidying up gets a moment and no more.
-	context.AfterFunc(ctx, func() {
+	cancelExit = context.AfterFunc(ctx, func() {
 		time.Sleep(800 * time.Millisecond)
 		os.Exit(exitInterrupted)
 	})
@@ -55,7 +58,7 @@ func main() {
 // execute is the whole program, and returns its exit status.
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := newRunCommand(args)
-	root.Use = "iobound [DATA...]"
+	root.Use = "iobound [DATA...] [-- COMMAND...]"
 	root.Version = versionLine()
 	root.SilenceUsage, root.SilenceErrors = true, true
 	root.AddCommand(newRunCommand(args), newInspectCommand(), newGPUsCommand(), newPackCommand(), newReportCommand(), newCheckCommand())
@@ -70,9 +73,15 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetErr(stderr)
 	root.SetArgs(joinMATLABList(joinSwitchValues(args)))
 
+	var watched *command.Exited
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil:
 		return exitDone
+	case errors.As(err, &watched):
+		if watched.Err != nil {
+			tell(stderr, watched.Err.Error())
+		}
+		return watched.Status
 	case errors.Is(err, errFoundBad), errors.Is(err, errGuardFailed):
 		return exitFailed
 	case errors.Is(err, errGuardUndecided):

@@ -91,6 +91,9 @@ func (f *runFlags) paths(args []string) ([]string, error) {
 // ignoredNotice names the typed flags that this run has no use for, or is empty.
 func (f *runFlags) ignoredNotice(args []string) string {
 	s := f.settings
+	if s.Job.Command != nil {
+		return f.ignoredWithJob()
+	}
 	names, logged := slices.Clone(trainingFlags), f.readsTraining() && !s.TestIO
 	if !logged {
 		names = append(names, "benchmark")

@@ -41,7 +41,7 @@ func newProgress(f *runFlags, stdout, stderr io.Writer) *progress {
 	p := &progress{terminal: terminalOrNil(stderr), every: f.dispBatches, counts: map[string]*batchCount{}}
 	if f.settings.TestIO {
 		p.lines = stdout
-		if f.json || f.formats.printed() != "" {
+		if f.printsForPrograms() {
 			p.lines = stderr
 		}
 	}

@@ -13,30 +13,36 @@ import (
 
 	"github.com/iobound/iobound/bench"
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/command"
 	"github.com/iobound/iobound/reports"
 )
 
 func newRunCommand(commandLine []string) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "run [DATA...]",
+		Use:   "run [DATA...] [-- COMMAND...]",
 		Short: "Measure whether the GPUs would wait for data (also what runs with no verb)",
-		Long: `iobound measures how many images a second this machine can read and decode, compares that
-with what the GPUs can consume, and says which limits training.
+		Long: `iobound says whether training waits for data, why, and what to do about it.
+
+With a COMMAND after --, it runs your own PyTorch job for a few minutes, measures it from inside,
+tries fixes in its loader, and then ends it. Without one, it measures how many images a second
+this machine can read and decode, and compares that with what the GPUs can consume.
 
 DATA is what training reads: an image folder, RecordIO, tar shards, a MatConvNet imdb.mat, a list or
 table of paths, a VOC devkit, COCO's JSON, a roidb cache or a Deformable-ConvNets YAML.
-With no DATA it uses generated images like ImageNet's.`,
-		Example: `  iobound run /data/imagenet/train --network resnet18
+With no DATA it uses what the job reads or, without a job, generated images like ImageNet's.`,
+		Example: `  iobound run -- python train.py --batch-size 256
+  iobound run --test-io --baseline main.json -- python train.py
+  iobound run /data/imagenet/train --network resnet18
   iobound run imdb.mat --root /data/images --gpu-rate 2400
-  iobound run /data/train --gpu-log train.log --loader-cmd 'python time_loader.py'
-  iobound run /data/sample --test-io --cache warm --baseline main.json
+  iobound run /data/train --gpu-log train.log
   mpirun -n 8 iobound run /shared/train --out /shared/iobound-out
   iobound --data-train train.rec --data-nthreads 4 --batch-size 128 --test-io 1`,
 		Args: cobra.ArbitraryArgs,
 	}
 	flags := newRunFlags(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := checkVerb(cmd, args); err != nil {
+		args, err := flags.takeJob(args, cmd.ArgsLenAtDash())
+		if err = cmp.Or(err, checkVerb(cmd, args)); err != nil {
 			return err
 		}
 		return run(cmd, flags, args, commandLine)
@@ -76,6 +82,12 @@ func run(cmd *cobra.Command, f *runFlags, args, commandLine []string) error {
 		f.settings.Dump = files.dump
 	}
 	f.settings.Progress = progress.report
+	if f.settings.Job.Command != nil {
+		f.attachJob(cmd, progress)
+	}
+	if f.settings.Job.Observe && !f.printsForPrograms() {
+		stdout = stderr // standard output is the job's
+	}
 	r, err := bench.Measure(ctx, f.settings)
 	progress.finish()
 	if r == nil {
@@ -98,5 +110,9 @@ func (f *runFlags) deliver(r *result.Result, interruption error, files *outputs,
 		tell(stderr, "the working folder holds the data or cannot be written, so the report goes elsewhere; --out chooses the place")
 	}
 	tellWritten(stderr, slices.Concat(written, baseline, more))
-	return cmp.Or(errors.Join(saveErr, baselineErr, err, interruption), guardStatus(r.Guard))
+	err = errors.Join(saveErr, baselineErr, err)
+	if r.Trace != nil && r.Trace.Observed {
+		return &command.Exited{Status: r.Trace.ExitStatus, Err: err}
+	}
+	return cmp.Or(errors.Join(err, interruption), guardStatus(r.Guard))
 }

@@ -72,6 +72,7 @@ func addDemandFlags(flags *pflag.FlagSet, s *bench.Settings) {
 
 // addJobFlags adds those that point at the user's own training job and loader.
 func addJobFlags(flags *pflag.FlagSet, s *bench.Settings) {
+	flags.BoolVar(&s.Job.Observe, "observe", false, "only watch the COMMAND: it runs to its end, with its own output and exit status")
 	flags.Var(filled(&s.GPU.Log, "FILE"), "gpu-log", "read the rate of your training job from its log")
 	flags.Var(filled(&s.GPU.Command, "'CMD'"), "gpu-cmd", "run your training job for some seconds, and read its rate")
 	flags.BoolVar(&s.GPU.Synthetic, "synthetic", false, "that job loads no data, so its rate is the GPUs' own")
@@ -84,7 +85,7 @@ func addJobFlags(flags *pflag.FlagSet, s *bench.Settings) {
 }
 
 func (f *runFlags) addOutputFlags(flags *pflag.FlagSet) {
-	addSwitch(flags, &f.settings.TestIO, "test-io", "measure the pipeline alone, with MXNet's progress lines")
+	addSwitch(flags, &f.settings.TestIO, "test-io", "measure the COMMAND's loader alone or, without one, the pipeline, with MXNet's progress lines")
 	flags.Var(count(&f.dispBatches), "disp-batches", "batches between those lines (default 20)")
 	flags.StringVar(&f.out, "out", "", "the `DIR` for result.json, report.png and report.html (default "+defaultOut+"; none with --test-io)")
 	flags.BoolVar(&f.settings.NoThumbnails, "no-thumbnails", false, "keep your images out of the result and the report")
@@ -113,6 +114,9 @@ func (f *runFlags) complete(args, commandLine []string) (err error) {
 func (f *runFlags) readsTraining() bool {
 	return f.settings.GPU.Log != "" || f.settings.GPU.Command != ""
 }
+
+// printsForPrograms reports whether standard output is for a program to read.
+func (f *runFlags) printsForPrograms() bool { return f.json || f.formats.printed() != "" }
 
 // typed returns those of the named flags that are on the command line, with their dashes.
 func (f *runFlags) typed(names ...string) (typed []string) {

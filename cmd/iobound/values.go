@@ -118,6 +118,9 @@ func gpuList(into *gpu.Choice) pflag.Value {
 // joinMATLABList puts "--gpus [1 2]" together again, where it was typed without quotes.
 func joinMATLABList(args []string) []string {
 	for i, arg := range args {
+		if arg == "--" {
+			break
+		}
 		if !strings.HasPrefix(arg, "--gpus=[") && (i == 0 || args[i-1] != "--gpus" || !strings.HasPrefix(arg, "[")) {
 			continue
 		}

@@ -46,6 +46,10 @@ type Spec struct {
 	Env []string
 	// Limit is the time after which the program is stopped.
 	Limit time.Duration
+	// Abrupt kills the program without asking it to end, so that it runs no handler.
+	Abrupt bool
+	// Leftovers are patterns of files to remove if this process is killed while the program runs.
+	Leftovers []string
 	// Started, if set, is called before any line.
 	Started func(*Family)
 	// Line gets each line of both outputs, one at a time, until it has had enough.
@@ -82,6 +86,7 @@ func Run(ctx context.Context, spec Spec) (Ending, error) {
 		return Ending{}, err
 	}
 	defer p.closePipes()
+	defer startGuardian(p.family, spec.Leftovers).dismiss()
 	limit := time.NewTimer(spec.Limit)
 	defer limit.Stop()
 
@@ -100,7 +105,10 @@ func Run(ctx context.Context, spec Spec) (Ending, error) {
 	}
 	// What a program prints while it is being stopped is no measurement, and no cause of failure.
 	ending.Tail = p.stopListening()
-	p.family.stop(ctx)
+	if !spec.Abrupt {
+		p.family.askToEnd(ctx)
+	}
+	p.family.kill()
 	switch {
 	case ctx.Err() != nil:
 		return ending, ctx.Err()

@@ -126,8 +126,8 @@ func readStat(pid int) (procfs.ProcStat, error) {
 	return p.Stat()
 }
 
-// stop asks every member to end, and kills those that do not.
-func (f *Family) stop(ctx context.Context) {
+// askToEnd gives every member a moment to do so.
+func (f *Family) askToEnd(ctx context.Context) {
 	asked := time.Now()
 	for alive := f.signal(syscall.SIGTERM); alive; alive = f.signal(0) {
 		if waited := time.Since(asked); waited > grace || ctx.Err() != nil && waited > interruptedGrace {
@@ -135,6 +135,9 @@ func (f *Family) stop(ctx context.Context) {
 		}
 		time.Sleep(pollEvery)
 	}
+}
+
+func (f *Family) kill() {
 	for killed := time.Now(); f.signal(syscall.SIGKILL) && time.Since(killed) < killTime; {
 		time.Sleep(pollEvery)
 	}

@@ -34,7 +34,7 @@ type Guard struct {
 	Trials      int
 	Budget      time.Duration
 
-	// The parts that can get more trials. Only Pipeline and AllCPUs are always there.
+	// The parts that can get more trials. Any may be nil.
 	Pipeline, AllCPUs, Storage, Loader, FirstBatch *trial.Part
 }
 
@@ -101,7 +101,7 @@ func (g Guard) trialSeconds(p *trial.Part) float64 {
 // and every later run would inherit that.
 func (g Guard) wantForBaseline(wanted map[*trial.Part]int) {
 	parts := map[string]*trial.Part{"pipeline": g.Pipeline, "first_batch": g.FirstBatch}
-	if l := g.Result.Loader; l != nil && l.Source == "command" {
+	if l := g.Result.Loader; l != nil && (l.Source == "command" || l.Source == "job") {
 		parts["loader"] = g.Loader
 	}
 	for name, p := range parts {

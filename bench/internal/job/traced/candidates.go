@@ -1,0 +1,77 @@
+package traced
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/host"
+)
+
+const (
+	// Workers that wait for this share of their time leave CPUs to more of them.
+	waitingWorkers = 0.3
+	mostWorkers    = 64
+	// Thread pools with less CPU time than this share of the workers' are not worth capping.
+	busyHelpers = 0.05
+)
+
+// candidate is a fix to try. Its Code may be left to the hook.
+type candidate struct {
+	result.Tried
+	variant
+}
+
+// candidates lists the changes to the loader's settings that could help, the likeliest first.
+func candidates(t *result.Trace, p profile, onGPU bool) (all []candidate) {
+	l := t.DataLoader
+	setting := func(name, text, code string, settings arguments) {
+		all = append(all, candidate{result.Tried{Name: name, Setting: text, Code: "DataLoader(..., " + code + ")"}, variant{settings: settings}})
+	}
+	if l.Workers > 0 && t.WorkerCPUs > 0 && t.WorkerCPUs < min(t.CPUs, float64(l.Workers*len(t.Ranks))) {
+		text := fmt.Sprintf("Let the workers run on all %.0f CPUs, not on %.0f", t.CPUs, t.WorkerCPUs)
+		all = append(all, candidate{result.Tried{Name: "affinity", Setting: text}, variant{change: "affinity", options: arguments{"cpus": host.AllowedCPUs()}}})
+	}
+	if l.Workers > 0 && p.helperShare > busyHelpers {
+		all = append(all, candidate{result.Tried{Name: "threads", Setting: "Cap each worker's thread pools at one thread"}, variant{change: "threads"}})
+	}
+	workers := betterWorkers(l.Workers, t.CPUs/float64(len(t.Ranks)), p.waitShare())
+	text := fmt.Sprintf("Use %d workers, not %d", workers, l.Workers)
+	if l.Iterable {
+		text += " (the data set must share its samples out among them)"
+	}
+	settings := arguments{"num_workers": workers}
+	if l.Workers == 0 {
+		settings["prefetch_factor"] = 2
+	}
+	setting("workers", text, fmt.Sprintf("num_workers=%d", workers), settings)
+	if l.Workers > 0 && !l.PersistentWorkers {
+		setting("persistent_workers", "Keep the workers from one epoch to the next", "persistent_workers=True", arguments{"persistent_workers": true})
+	}
+	if onGPU && !l.PinMemory {
+		all = append(all, pinning())
+	}
+	if l.Workers > 0 {
+		factor := 2 * l.PrefetchFactor
+		setting("prefetch_factor", "Let each worker get further ahead", fmt.Sprintf("prefetch_factor=%d", factor), arguments{"prefetch_factor": factor})
+	}
+	return all
+}
+
+func pinning() candidate {
+	tried := result.Tried{Name: "pin_memory", Setting: "Pin the batches' memory, for a faster copy to the GPU", Code: "DataLoader(..., pin_memory=True)"}
+	return candidate{tried, variant{settings: arguments{"pin_memory": true}}}
+}
+
+// betterWorkers is the number that would fill a rank's CPUs. If it has that already, some more are tried.
+func betterWorkers(workers int, cpus, waitShare float64) int {
+	const mostPerStep, tooMany = 8, 1.5
+	filling := max(1, int(math.Round(cpus)))
+	if waitShare > waitingWorkers {
+		filling = max(filling, int(min(math.Ceil(cpus/(1-waitShare)), float64(mostPerStep*max(1, workers)), mostWorkers)))
+	}
+	if filling > workers || float64(workers) >= tooMany*float64(filling) {
+		return filling
+	}
+	return workers + max(1, workers/2)
+}

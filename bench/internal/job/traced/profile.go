@@ -1,0 +1,150 @@
+package traced
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/iobound/iobound/bench/internal/ranks"
+	"github.com/iobound/iobound/bench/result"
+)
+
+const (
+	// Less waiting than this share of the loader's time is not shown as a step of its own.
+	negligibleWait = 0.01
+	// sendStep is known to package result by this name.
+	sendStep = "send to the training process"
+)
+
+// profile sums up batches whose steps were timed.
+type profile struct {
+	steps []result.Step
+	// helperShare is the CPU time of thread pools over the workers' own time.
+	helperShare   float64
+	opensPerImage float64
+}
+
+// timeSteps runs a copy of the loader with timers in its workers, and returns the batches that all ranks timed.
+// That is a copy of its own, so that the timers slow no rate.
+func (j *job) timeSteps(ctx context.Context, length time.Duration) (events, error) {
+	v := variant{change: "profile", options: arguments{"every": 1}}
+	if j.hellos[0].Workers > 0 {
+		v.settings = arguments{"persistent_workers": true}
+	}
+	s, _, err := j.open(ctx, "profile", v)
+	if err != nil {
+		return nil, err
+	}
+	// A worker spends its first batch on finding the steps.
+	const most = 1e4
+	if _, err := j.drain(ctx, s, window{count: max(s.round(), int(min(length.Seconds()/s.aloneSeconds, most)))}); err != nil {
+		return nil, err
+	}
+	if err := j.closeCopy(ctx, s); err != nil {
+		return nil, err
+	}
+	each, err := ranks.Gather(j.group, "the loader's steps", j.hook.events().of("steps"))
+	return slices.Concat(each...), err
+}
+
+// ofRank leaves the batches as they are if the rank has none.
+func (all events) ofRank(rank int) events {
+	if own := all.labelled(strconv.Itoa(rank)); len(own) > 0 {
+		return own
+	}
+	return all
+}
+
+func (all events) labelled(labels ...string) events {
+	return slices.DeleteFunc(slices.Clone(all), func(e event) bool { return !slices.Contains(labels, e.Label) })
+}
+
+func newProfile(batches events) (p profile) {
+	var sum stepSum
+	var images, helpers, opens float64
+	for _, b := range batches {
+		images += float64(b.Images)
+		helpers += b.HelperSeconds
+		opens += float64(b.Opens)
+		for _, s := range b.Steps {
+			sum.add(s)
+		}
+		sum.add(timedStep{Name: sendStep, Kind: "other", CPUSeconds: b.SendSeconds})
+	}
+	sum = sum.withWaitingApart()
+	total := sum.seconds()
+	if !(images > 0 && total > 0 && total < 1e12) {
+		return p
+	}
+	for _, s := range sum {
+		if seconds := s.CPUSeconds + s.WaitSeconds; seconds > 0 {
+			p.steps = append(p.steps, result.Step{
+				Name: s.Name, Kind: s.Kind, File: s.File, Line: s.Line,
+				MillisPerImage: 1000 * seconds / images, WaitMillis: 1000 * s.WaitSeconds / images, Share: seconds / total,
+			})
+		}
+	}
+	slices.SortStableFunc(p.steps, func(a, b result.Step) int { return cmp.Compare(b.Share, a.Share) })
+	p.helperShare, p.opensPerImage = helpers/total, opens/images
+	return p
+}
+
+// stepSum has each step once.
+type stepSum []timedStep
+
+func (sum *stepSum) add(s timedStep) {
+	at := slices.IndexFunc(*sum, func(o timedStep) bool {
+		return o.Name == s.Name && o.Kind == s.Kind && o.File == s.File && o.Line == s.Line
+	})
+	if at < 0 {
+		*sum = append(*sum, s)
+		return
+	}
+	(*sum)[at].CPUSeconds += s.CPUSeconds
+	(*sum)[at].WaitSeconds += s.WaitSeconds
+}
+
+func (sum stepSum) seconds() (total float64) {
+	for _, s := range sum {
+		total += max(0, s.CPUSeconds) + max(0, s.WaitSeconds)
+	}
+	return total
+}
+
+// withWaitingApart counts waiting as reading where it is that: decoders read as they go, and so does a data set's own code.
+func (sum stepSum) withWaitingApart() (apart stepSum) {
+	least := negligibleWait * sum.seconds()
+	for _, s := range sum {
+		s.CPUSeconds, s.WaitSeconds = max(0, s.CPUSeconds), max(0, s.WaitSeconds) // the timers' own cost was taken off
+		switch {
+		case s.Kind == "decode":
+			apart.add(timedStep{Name: "read", Kind: "read", WaitSeconds: s.WaitSeconds})
+			s.WaitSeconds = 0
+		case s.Kind == "other" && s.WaitSeconds > least:
+			apart.add(timedStep{Name: "waiting in " + s.Name, Kind: "read", File: s.File, Line: s.Line, WaitSeconds: s.WaitSeconds})
+			s.WaitSeconds = 0
+		}
+		apart.add(s)
+	}
+	return apart
+}
+
+// waitShare is the share of the workers' time that they are asleep.
+func (p profile) waitShare() (share float64) {
+	for _, s := range p.steps {
+		share += s.Share * s.WaitMillis / s.MillisPerImage
+	}
+	return share
+}
+
+// workerCPUs counts the CPUs that any worker may run on.
+func (all events) workerCPUs() int {
+	var cpus []int
+	for _, e := range all {
+		cpus = append(cpus, e.CPUs...)
+	}
+	slices.Sort(cpus)
+	return len(slices.Compact(cpus))
+}

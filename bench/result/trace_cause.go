@@ -1,0 +1,102 @@
+package result
+
+import "slices"
+
+const (
+	// A training process that needs this much of a CPU to receive batches cannot take them any faster.
+	saturatedReceiver = 0.8
+	// Workers that are at work for this share of the time are held up by nothing else.
+	busyWorkers = 0.8
+	// spareCPUs is how many times its workers the CPUs must be for some to be idle.
+	spareCPUs = 1.5
+)
+
+// setUpCauses are faults in how the workers run, in the order in which they are looked for. Each is the cause
+// if its fix wins back half of the lost time, or gains at least so much.
+var setUpCauses = []struct {
+	fix, cause string
+	gain       float64
+}{
+	{"affinity", "affinity", 1.2},
+	{"threads", "threads", 1.2},
+	{"persistent_workers", "worker_start", 1.5},
+	{"pin_memory", "transfer", 1.5},
+}
+
+// cause says why a traced job waits. It is empty if the loader's steps are not known.
+func (r *Result) cause(loss gain) string {
+	for _, c := range setUpCauses {
+		gained := r.triedGain(c.fix)
+		if gained >= c.gain || gained >= waitingGain && 1-1/gained >= (1-1/loss.value)/2 {
+			return c.cause
+		}
+	}
+	t := r.Trace
+	costliest, share := r.costliestWork()
+	switch {
+	case t.DataLoader.Workers > 0 && t.ReceiveShare >= saturatedReceiver:
+		return "transfer"
+	case costliest != "storage" && r.lacksWorkers(loss, share):
+		return "workers"
+	}
+	return costliest
+}
+
+// costliestWork sums the steps up by the cause that each stands for. Only waiting is the storage's fault.
+func (r *Result) costliestWork() (cause string, share float64) {
+	shares := map[string]float64{}
+	for _, s := range r.Loader.Steps {
+		switch {
+		case s.Kind == "read":
+			waiting := s.Share * s.WaitMillis / max(s.MillisPerImage, 1e-9)
+			shares["storage"] += waiting
+			shares["decode"] += s.Share - waiting
+		case s.Name == sendStep:
+			shares["transfer"] += s.Share
+		case s.Kind == "other":
+			shares["transform"] += s.Share // the data set's own code
+		default:
+			shares[s.Kind] += s.Share
+		}
+	}
+	for _, name := range []string{"decode", "transform", "storage", "collate", "transfer"} {
+		if shares[name] > share {
+			cause, share = name, shares[name]
+		}
+	}
+	return cause, share
+}
+
+// lacksWorkers reports whether their number is a better remedy than doing without the costliest step would be.
+func (r *Result) lacksWorkers(loss gain, costliestShare float64) bool {
+	const nearly = 0.8
+	t, workers := r.Trace, float64(r.Loader.Workers)
+	if len(r.Loader.Steps) > 0 {
+		costliestShare = min(costliestShare, r.Loader.Steps[0].Share)
+	}
+	gained := r.triedGain("workers")
+	if t.Observed {
+		gained = min(loss.value, t.CPUs/max(workers, float64(len(t.Ranks))))
+	}
+	unsuited := spareCPUs*workers <= t.CPUs || workers >= spareCPUs*t.CPUs && r.waitShareOfSteps() < 0.5
+	return unsuited && gained >= minStageGain && gained >= nearly*min(loss.value, 1/(1-costliestShare))
+}
+
+func (r *Result) waitShareOfSteps() (share float64) {
+	for _, s := range r.Loader.Steps {
+		share += s.Share * s.WaitMillis / max(s.MillisPerImage, 1e-9)
+	}
+	return share
+}
+
+// triedGain is that of a change in the job's rate, or 1 if it was not tried or may gain nothing.
+func (r *Result) triedGain(name string) float64 {
+	at := slices.IndexFunc(r.Loader.Tried, func(t Tried) bool { return t.Name == name })
+	if at < 0 {
+		return 1
+	}
+	if g := r.gainInJob(r.Loader.Tried[at], r.lossToData()); g.low > 1 {
+		return g.value
+	}
+	return 1
+}

@@ -1,0 +1,145 @@
+"""A training job whose costs are set by its flags, so that the right answer is known. Times are in milliseconds."""
+
+import argparse
+import multiprocessing
+import os
+import threading
+import time
+
+import torch
+import torch.distributed as dist
+from torch.utils.data import DataLoader, Dataset, IterableDataset, default_collate
+
+
+def spin(millis):
+    end = time.thread_time() + millis / 1000
+    while time.thread_time() < end:
+        pass
+
+
+class Warp:
+    def __init__(self, millis):
+        self.millis = millis
+
+    def __call__(self, image):
+        spin(self.millis)
+        return image
+
+
+def sharpen(image, millis):
+    spin(millis)
+    return image
+
+
+class Samples(Dataset):
+    def __init__(self, a):
+        self.a = a
+        self.warp = Warp(a.warp)
+
+    def __len__(self):
+        return self.a.samples
+
+    def __getitem__(self, index):
+        time.sleep(self.a.read / 1000)
+        if self.a.helpers and torch.get_num_threads() > 1:
+            helper = threading.Thread(target=spin, args=(self.a.helpers,))
+            helper.start()
+            helper.join()
+        image = torch.zeros(3, 8, 8) + index % 7
+        return sharpen(self.warp(image), self.a.sharpen), index % 2
+
+
+class Stream(IterableDataset):
+    def __init__(self, a):
+        self.samples = Samples(a)
+
+    def __iter__(self):
+        for index in range(len(self.samples)):
+            yield self.samples[index]
+
+
+class Collate:
+    def __init__(self, a):
+        self.a = a
+
+    def __call__(self, samples):
+        spin(self.a.collate * len(samples))
+        images, labels = default_collate(samples)
+        return images, labels, [Parcel(self.a.receive)]
+
+
+class Parcel:
+    """Costs the process that unpickles it some time."""
+
+    def __init__(self, millis):
+        self.millis = millis
+
+    def __deepcopy__(self, _):
+        return self
+
+    def __reduce__(self):
+        return spin, (self.millis,)
+
+
+class InitWorker:
+    def __init__(self, a):
+        self.a = a
+
+    def __call__(self, _):
+        time.sleep(self.a.worker_start / 1000)
+        if self.a.one_cpu:
+            os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        if self.a.helpers:
+            torch.set_num_threads(4)
+
+
+def parse():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("read", "warp", "sharpen", "collate", "receive", "helpers", "worker-start", "step", "slow-rank-read"):
+        parser.add_argument("--" + name, type=float, default=0)
+    for name, default in (("samples", 100_000), ("batch", 8), ("workers", 2), ("epochs", 10_000), ("validate", 0), ("status", 0)):
+        parser.add_argument("--" + name, type=int, default=default)
+    for name in ("iterable", "persistent", "one-cpu"):
+        parser.add_argument("--" + name, action="store_true")
+    parser.add_argument("--start-method")
+    return parser.parse_args()
+
+
+def main():
+    a = parse()
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    if a.start_method:
+        multiprocessing.set_start_method(a.start_method)
+    model = torch.nn.Linear(3 * 8 * 8, 2)
+    if "WORLD_SIZE" in os.environ:
+        dist.init_process_group("gloo")
+        model = torch.nn.parallel.DistributedDataParallel(model)
+        a.read += a.slow_rank_read * (dist.get_rank() == 1)
+    loader = DataLoader(
+        Stream(a) if a.iterable else Samples(a),
+        batch_size=a.batch,
+        shuffle=not a.iterable,
+        num_workers=a.workers,
+        persistent_workers=a.persistent,
+        collate_fn=Collate(a),
+        worker_init_fn=InitWorker(a),
+    )
+    validation = DataLoader(range(a.validate))
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.001)
+    for _ in range(a.epochs):
+        with torch.no_grad():
+            for _ in validation:
+                time.sleep(0.01)
+        for images, labels, _ in loader:
+            end = time.perf_counter() + a.step / 1000
+            optimizer.zero_grad()
+            torch.nn.functional.cross_entropy(model(images.flatten(1)), labels).backward()
+            optimizer.step()
+            time.sleep(max(0, end - time.perf_counter()))
+    print("weights", sum(float(p.detach().sum()) for p in model.parameters()), "random", float(torch.rand(1)))
+    raise SystemExit(a.status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""Copies of the job's loader, changed or not. Its public methods are commands of iobound's."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from . import batches, changes, process
+from .events import Message
+from .loaders import Track
+from .source import Source
+from .worker import SetUp
+
+# Multiples of it spread any number of copies evenly over an epoch.
+GOLDEN_SHARE = 0.618
+
+
+class Copies:
+    def __init__(self, track: Track) -> None:
+        self.track = track
+        self.sources: dict[str, Source] = {}
+        self.opened = 0
+
+    def freeze(self) -> None:
+        for source in self.sources.values():
+            source.freeze()
+
+    def open(self, name: str, settings: dict[str, Any], change: str, options: dict[str, Any]) -> Message:
+        """Starts a copy with other settings and a change to its workers, and times its first batch and the round after it."""
+        loader = self.track.loader
+        code = changes.code_for(change, loader.dataset, options)
+        if code is None:
+            return {"inapplicable": True}
+        self.opened += 1
+        options = {**options, "code": code, "batch_size": self.track.batch_size, "label": str(process.rank_and_size()[0])}
+        set_up = SetUp(loader.worker_init_fn, change, options)
+        source = self.sources[name] = Source.copy_of(loader, self.opened * GOLDEN_SHARE % 1 / 2, **settings, worker_init_fn=set_up)
+        began = time.perf_counter()
+        batch = source.next()
+        first = time.perf_counter()
+        source.skip(max(1, source.loader.num_workers))
+        return {
+            "first_batch_seconds": first - began,
+            "seconds": time.perf_counter() - first,
+            "epoch_batches": source.epoch_batches,
+            "code": code,
+            "sample": {**batches.describe(batch), "batch_images": self.track.count_samples(batch)},
+        }
+
+    def drain(self, name: str, skip: int, count: int, room: int) -> Message:
+        """Takes batches as fast as they come, from the delivery of one to that of another."""
+        source = self.sources[name]
+        source.make_room(room)
+        source.skip(skip)
+        began, cpu = time.perf_counter(), time.process_time()
+        images = sum(self.track.count_samples(source.next()) for _ in range(count))
+        seconds = time.perf_counter() - began
+        return {
+            "images": images,
+            "batches": count,
+            "seconds": seconds,
+            "cpu_seconds": time.process_time() - cpu,
+            "epoch_batches": source.epoch_batches,
+        }
+
+    def close(self, name: str) -> Message:
+        if name in self.sources:
+            self.sources.pop(name).close()
+        return {}

@@ -1,0 +1,115 @@
+"""A loader that never runs out, and that uses no CPU time while another is timed."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import signal
+from collections.abc import Iterator
+from typing import Any
+
+from .loaders import length_of, plain_copy
+from .worker import SetUp
+
+
+class LateStart:
+    """A sampler whose first epoch starts part of the way through.
+
+    A sampler with a fixed seed gives every copy of a loader the same order, and one would read what another left in the page cache.
+    """
+
+    def __init__(self, sampler: Any, skipped: int) -> None:
+        self.sampler = sampler
+        self.skipped = skipped
+
+    def __iter__(self) -> Iterator[Any]:
+        skipped, self.skipped = self.skipped, 0
+        yield from itertools.islice(self.sampler, skipped, None)
+
+    def __len__(self) -> int:
+        return len(self.sampler)
+
+
+class Source:
+    def __init__(self, loader: Any, iterator: Any = None, position: int = 0) -> None:
+        self.loader = loader
+        self.iterator = iterator
+        self.position = position
+        # It is zero until it is known.
+        self.epoch_batches = 0 if loader._dataset_kind else length_of(loader._index_sampler)
+        # Without workers, the changes to them are made in this process.
+        self.set_up = loader.worker_init_fn if isinstance(loader.worker_init_fn, SetUp) and not loader.num_workers else None
+        self.frozen = iterator is None
+
+    @classmethod
+    def copy_of(cls, loader: Any, start: float, **changes: Any) -> Source:
+        """Begins at a share of the epoch."""
+        source = cls(plain_copy(loader, **changes))
+        source.position = int(start * source.epoch_batches)
+        if source.position:
+            name = "batch_sampler" if loader._auto_collation else "sampler"
+            vars(source.loader)[name] = LateStart(loader._index_sampler, source.position)
+        return source
+
+    def next(self) -> Any:
+        self.thaw()
+        if self.iterator is None:
+            self.iterator = self.loader._get_iterator()
+        try:
+            batch = next(self.iterator)
+        except StopIteration:
+            self.turn()
+            batch = next(self.iterator)
+        self.position += 1
+        return batch
+
+    def turn(self) -> None:
+        """Starts the next epoch as the job would, so that it costs the same."""
+        self.epoch_batches = self.position
+        self.position = 0
+        if self.loader.persistent_workers and self.loader.num_workers:
+            self.iterator._reset(self.loader)
+        else:
+            self.iterator = self.loader._get_iterator()
+
+    def skip(self, count: int) -> None:
+        for _ in range(count):
+            self.next()
+
+    def make_room(self, batches: int) -> None:
+        """Passes the epoch's turn now, if it would come within some batches. The workers run dry before it, which flatters the last ones."""
+        workers = self.loader.num_workers
+        needed = batches + workers * (self.loader.prefetch_factor or 0)
+        if self.epoch_batches and self.position + needed > self.epoch_batches:
+            self.skip(self.epoch_batches - self.position + max(1, workers))
+
+    def workers(self) -> list[Any]:
+        return [worker for worker in getattr(self.iterator, "_workers", ()) if worker.is_alive()]
+
+    def signal(self, number: int) -> None:
+        for worker in self.workers():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(worker.pid, number)
+
+    def freeze(self) -> None:
+        """Stops the workers where they are, so that their queues neither fill nor drain."""
+        if not self.frozen:
+            self.frozen = True
+            self.signal(signal.SIGSTOP)
+            if self.set_up is not None:
+                self.set_up.undo()
+
+    def thaw(self) -> None:
+        if self.frozen:
+            self.frozen = False
+            self.signal(signal.SIGCONT)
+            if self.set_up is not None:
+                self.set_up.apply(self.loader.dataset)
+
+    def close(self) -> None:
+        if self.workers():
+            self.thaw()
+            self.iterator._shutdown_workers()
+        self.freeze()
+        self.iterator = None

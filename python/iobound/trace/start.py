@@ -1,0 +1,21 @@
+"""Sets the hook up in a new process. PyTorch is not imported: the job does that when it is ready to."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import events, imports, shadow
+
+
+def install() -> None:
+    events.write_once("python")
+    if events.MODE != "observe":
+        shadow.install()
+    imports.when_imported("torch", hook_torch)
+
+
+def hook_torch(_torch: Any) -> None:
+    from . import hooks
+
+    events.write_once("torch")
+    hooks.install()

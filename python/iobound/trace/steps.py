@@ -1,0 +1,156 @@
+"""Says which step of loading, if any, a call is."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import sysconfig
+import types
+from typing import Any, NamedTuple
+
+from . import events
+
+
+class Step(NamedTuple):
+    name: str
+    # "read", "decode", "transform", "collate" or "other".
+    kind: str
+    # Where the user's own code defines it.
+    file: str = ""
+    line: int = 0
+    # "object" or "function" for a transform, as that decides what counts as a part of it.
+    form: str = ""
+
+
+READ = Step("read", "read")
+DECODE = Step("decode", "decode")
+# Pillow's conversion to RGB belongs to decoding, unless a transform asks for it.
+CONVERT = Step("decode", "decode", form="function")
+
+KNOWN = {
+    ("PIL.Image", "open"): DECODE,
+    ("PIL.Image", "convert"): CONVERT,
+    ("torchvision.io.image", "read_file"): READ,
+    ("torch.serialization", "load"): READ,
+    ("numpy.lib.npyio", "load"): READ,
+    ("numpy.lib._npyio_impl", "load"): READ,
+}
+READERS = {
+    "boto3",
+    "botocore",
+    "fsspec",
+    "gzip",
+    "h5py",
+    "http",
+    "httpx",
+    "pyarrow",
+    "requests",
+    "socket",
+    "tarfile",
+    "urllib",
+    "zarr",
+    "zipfile",
+}
+DECODERS = {"av", "decord", "imageio", "jpeg4py", "nibabel", "pydicom", "pyvips", "rasterio", "simplejpeg", "tifffile", "turbojpeg"}
+# These count as libraries also when they are run from a clone.
+LIBRARIES = {
+    "albumentations",
+    "detectron2",
+    "kornia",
+    "mmcv",
+    "mmdet",
+    "monai",
+    "timm",
+    "torch",
+    "torchvision",
+    "ultralytics",
+    "webdataset",
+}
+TRANSFORM_MODULES = (
+    "transform",
+    "augment",
+    "albumentations",
+    "kornia",
+    "imgaug",
+    "image_processing",
+    "timm.data.random_erasing",
+    "timm.data.mixup",
+)
+LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), events.FOLDER, "<frozen")
+SUSPENDABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>")
+
+
+def is_users(code: types.CodeType, module: str) -> bool:
+    path = code.co_filename
+    return module.partition(".")[0] not in LIBRARIES and "-packages" + os.sep not in path and not path.startswith(LIBRARY_FOLDERS)
+
+
+def place_of(code: types.CodeType, module: str) -> tuple[str, int]:
+    return (code.co_filename, code.co_firstlineno) if is_users(code, module) else ("", 0)
+
+
+def reads_or_decodes(module: str, name: str) -> Step | None:
+    package = module.partition(".")[0]
+    if (module, name) in KNOWN:
+        return KNOWN[module, name]
+    if package == "PIL":
+        return DECODE if name == "load" and module != "PIL.Image" else None
+    if package in DECODERS or module.startswith(("skimage.io", "torchvision.io")):
+        return DECODE
+    return READ if package in READERS else None
+
+
+def classify(code: types.CodeType, module: str, args: tuple[Any, ...]) -> Step | None:
+    name = code.co_name
+    if code.co_flags & SUSPENDABLE or not code.co_flags & inspect.CO_NEWLOCALS or name in COMPREHENSIONS:
+        return None
+    if step := reads_or_decodes(module, name):
+        return step
+    is_method = bool(args) and code.co_varnames[:1] == ("self",)
+    owner = type(args[0]) if is_method else None
+    if owner is not None and name in ("__getitem__", "__getitems__") and any(base.__name__ == "Dataset" for base in owner.__mro__):
+        return Step(f"{owner.__name__}.{name}", "other", *place_of(code, module))
+    is_own = is_users(code, module)
+    if not is_own and not any(mark in module for mark in TRANSFORM_MODULES):
+        return None
+    if owner is not None and name in ("__call__", "forward"):
+        return callable_object(args[0], code, module)
+    if name.startswith("__") and name != "__getitem__" or not is_own and (is_method or name.startswith("_")):
+        return None
+    label = f"{owner.__name__}.{name}" if owner is not None else name.strip("<>")
+    inputs = args[1:] if is_method else args
+    # A function of a path or an index gets the image itself.
+    if is_own and (
+        not inputs
+        or isinstance(inputs[0], (str, bytes, os.PathLike))
+        or hasattr(inputs[0], "__index__")
+        and not getattr(inputs[0], "ndim", 0)
+    ):
+        return Step(label, "other", *place_of(code, module))
+    return Step(label, "transform", *place_of(code, module), "function")
+
+
+def callable_object(target: Any, code: types.CodeType, module: str) -> Step | None:
+    """A Compose and its like are no step. Nor is a Lambda, whose function has the better name."""
+    owner = type(target)
+    if hasattr(target, "transforms") or owner.__name__ in ("Lambda", "Sequential", "StandardTransform"):
+        return None
+    place = place_of(code, module)
+    if not place[0]:
+        # The user's subclass of a library's transform is called through the library's code.
+        own_methods = [value.__code__ for value in vars(owner).values() if isinstance(value, types.FunctionType)]
+        place = place_of(own_methods[0], owner.__module__) if own_methods else place
+    return Step(owner.__name__, "transform", *place, "object")
+
+
+def is_apart(inner: Step, outer: Step) -> bool:
+    """Reports whether a step that runs inside another gets time of its own."""
+    if outer.kind in ("read", "decode"):
+        return inner is READ and outer.kind == "decode"
+    if inner is READ or inner is DECODE or outer.kind == "other":
+        return True  # Pillow decodes in whatever first uses the pixels
+    if inner.form != "object" or inner.name == outer.name:
+        return inner.name.endswith(".__getitem__") and inner.kind == "other"
+    # A library's transform is one step, whatever it is made of.
+    return outer.kind == "collate" or bool(outer.file or inner.file)

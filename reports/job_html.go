@@ -1,0 +1,40 @@
+package reports
+
+import (
+	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/human"
+)
+
+const pageTimelineCells = 240
+
+// jobPage is a traced job in the proportions that the template needs.
+type jobPage struct {
+	jobView
+	Waits    []float64
+	StepBars []stepBar
+}
+
+// stepBar's lengths are shares of the track.
+type stepBar struct {
+	stepView
+	Computing, Waiting float64
+}
+
+func newJobPage(name string, r *result.Result, scale []stageRate) runView {
+	page := &jobPage{jobView: newJobView(r)}
+	if page.TimelineTitle != "" {
+		page.Waits = waitShares(r.Trace, pageTimelineCells)
+	}
+	for _, s := range page.Steps {
+		waiting := s.Share * s.WaitMillis / s.MillisPerImage
+		page.StepBars = append(page.StepBars, stepBar{s, s.Share - waiting, waiting})
+	}
+	rateBars := bars(page.Rates, scale)
+	for i := range rateBars {
+		rateBars[i].Name, rateBars[i].Caption = rateBars[i].Caption, ""
+	}
+	return runView{
+		Result: r, Name: name, Job: page, Bars: rateBars, Findings: newGuardView(r.Guard),
+		Thumbnails: thumbnailViews(r), Repeat: human.ShellLine(r.Command),
+	}
+}
