@@ -179,3 +179,31 @@ func TestAFailureLeavesWhatWasThere(t *testing.T) {
 		}
 	}
 }
+
+func TestAFolderKeepsItsPathsAndPackedImagesTheirClasses(t *testing.T) {
+	photo := testkit.JPEG(64, 32, 77)
+	rec, _ := testkit.RecordIO(testkit.ImageRecord(photo, 10), testkit.ImageRecord(photo, 9))
+	boxes, _ := testkit.RecordIO(testkit.ImageRecord(photo, 1), testkit.ImageRecord(photo, 0.5, 6))
+	from := testkit.Files(t, map[string][]byte{"pets/cat/a b.JPEG": photo, "pets/dog/deep/é.jpg": photo, "a.rec": rec, "boxes.rec": boxes})
+	options := PackOptions{To: "folder", Resize: 16, Replace: true}
+	for source, names := range map[string][]string{
+		"pets": {"cat/a b.JPEG", "dog/deep/é.jpg"}, "a.rec": {"00000010/000000000.jpeg", "00000009/000000001.jpeg"},
+	} {
+		data, out := open(t, filepath.Join(from, source)), filepath.Join(t.TempDir(), "new", "copy")
+		_, err := Pack(t.Context(), data, out+"/", options)
+		testkit.Check(t, err)
+		for _, name := range names {
+			if size, _, err := image.DecodeConfig(bytes.NewReader(testkit.Read(t, filepath.Join(out, name)))); err != nil || size.Width != 32 || size.Height != 16 {
+				t.Errorf("%s: %+v, %v", name, size, err)
+			}
+		}
+		_, err = Pack(t.Context(), data, out, options)
+		testkit.WantError(t, err, "does not replace a folder")
+	}
+	parent := t.TempDir()
+	_, err := Pack(t.Context(), open(t, filepath.Join(from, "boxes.rec")), filepath.Join(parent, "copy"), options)
+	testkit.WantError(t, err, "has the label [0.5 6]")
+	if left, _ := os.ReadDir(parent); len(left) > 0 {
+		t.Errorf("it left %v", left)
+	}
+}
