@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	timeYourLoader   = "Time your own loader with --loader-cmd"
+	timeYourLoader   = "Measure your own loader with iobound run -- python train.py"
+	traceForFigures  = "To find the cause inside your loader, and what each fix gains there, run: iobound run -- python train.py"
 	notableCopyShare = 0.1
 	shownFixes       = 3
 	// enoughShare is the share of demand from which a fix needs no alternative.
@@ -26,17 +27,31 @@ func nextSteps(r *result.Result) (steps []string) {
 			steps[i] = fmt.Sprintf("%d. %s", i+1, steps[i])
 		}
 	}
-	if steps == nil || fixes[0].Basis == "untested" {
-		return append([]string{advice(r)}, steps...)
-	}
-	if fixes[0].PredictedImagesPerSec < enoughShare*r.Demand.ImagesPerSec || standsIn(r) || r.Verdict.Bound == "gpu" {
+	switch {
+	case steps == nil || fixes[0].Basis == "untested":
+		steps = append([]string{advice(r)}, steps...)
+	case fixes[0].PredictedImagesPerSec < enoughShare*r.Demand.ImagesPerSec || standsIn(r) || r.Verdict.Bound == "gpu":
 		steps = append(steps, advice(r))
+	}
+	return append(steps, lastSteps(r)...)
+}
+
+// lastSteps say what was tried in vain, and how to get the figures that a loader seen from outside lacks.
+func lastSteps(r *result.Result) (steps []string) {
+	v := r.Verdict
+	if v.NoGain != nil {
+		steps = append(steps, noGainLine(v.NoGain)+", in the stock DataLoader.")
+	}
+	if v.Bound != "gpu" && v.Bound != "unclear" && !standsIn(r) && (v.SupplyFrom != "" || r.Achieved != nil) {
+		steps = append(steps, traceForFigures)
 	}
 	return steps
 }
 
 func fixGain(fix result.Fix) string {
-	if fix.Basis == "untested" {
+	if fix.Basis == "untested" && fix.SeenIn == "pipeline" {
+		return "It was not tried in a loader, so it has no figure."
+	} else if fix.Basis == "untested" {
 		return "Untested."
 	}
 	where := map[string]string{"your_loader": "in your loader", "stock_loader": "in the stock DataLoader, not in yours"}[fix.SeenIn]

@@ -134,7 +134,7 @@ func TestTheCommandToRepeatGivesAShellTheSameWords(t *testing.T) {
 
 // report draws any file that opens, however it was edited.
 func FuzzRedraw(f *testing.F) {
-	for _, name := range []string{"format1.json", "format1_loader.json", "format1_ranks.json"} {
+	for _, name := range []string{"format1.json", "format1_loader.json", "format1_ranks.json", "format1_trace.json"} {
 		f.Add(testkit.Read(f, "../bench/result/testdata/"+name))
 	}
 	f.Add([]byte(`{"format": 1, "pipeline": {"images_per_sec": 1}, "storage": {"cold_detail": {}, "state": "cold"}, "demand": {"images_per_sec": 1}, "verdict": {}, "paced": {}}`))

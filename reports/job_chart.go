@@ -36,6 +36,7 @@ func jobPicture(r *result.Result) image.Image {
 }
 
 func jobNotes(r *result.Result, v jobView) (notes []string) {
+	notes = append(notes, v.TimelineNote)
 	for i, fix := range v.Fixes[:min(len(v.Fixes), shownFixes)] {
 		notes = append(notes, fmt.Sprintf("Fix %d. %s: %s.", i+1, fix.Setting, fix.Gain))
 	}

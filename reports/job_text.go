@@ -61,6 +61,7 @@ func jobText(w io.Writer, r *result.Result) error {
 		s.line("")
 		s.line("%s (█ training, ░ waiting)", v.TimelineTitle)
 		s.line("  %s", timelineGlyphs(waitShares(r.Trace, timelineCells)))
+		s.wrap("  ", v.TimelineNote)
 	}
 	s.table(v.Epochs)
 	s.table(v.Ranks)

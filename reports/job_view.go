@@ -27,7 +27,7 @@ type jobView struct {
 	FixesTitle, NoGain     string
 	Fixes                  []fixView
 	// TimelineTitle is empty if there is no timeline.
-	TimelineTitle string
+	TimelineTitle, TimelineNote string
 	// Epochs and Ranks are tables with a head, or nil.
 	Epochs, Ranks [][]string
 	Facts         []fact
@@ -49,6 +49,7 @@ func newJobView(r *result.Result) jobView {
 	if r.Verdict == nil {
 		return v
 	}
+	v.TimelineNote = timelineNote(r)
 	v.FixesTitle = "Fixes, tried in your loader"
 	if r.Trace.Observed {
 		v.FixesTitle = "Fixes, not tried"
@@ -182,6 +183,19 @@ func timelineTitle(t *result.Trace) string {
 	default:
 		return fmt.Sprintf("%s of your job, %s", human.Count(len(steps), "step"), human.Seconds(seconds))
 	}
+}
+
+// timelineNote keeps the timeline from seeming to contradict the answer. It may be empty.
+func timelineNote(r *result.Result) string {
+	const apart = 0.1
+	switch seen, lost := *r.Achieved.DataWaitShare, r.Verdict.GPUWaitShare; {
+	case r.Verdict.Bound == "unclear":
+	case lost > seen+apart:
+		return fmt.Sprintf("Waits for a batch take %s of the time. The rest of the loss is in steps that run slower while data is being loaded.", human.Percent(seen))
+	case seen > lost+apart:
+		return fmt.Sprintf("Waits for a batch take %s of the time, but earlier work goes on during some of them.", human.Percent(seen))
+	}
+	return ""
 }
 
 // waitShares cuts the timeline into cells of equal time, and gives the share of each that the job waited.

@@ -51,8 +51,10 @@ func (r *Result) fixes(v *Verdict, s supply, m machine) []Fix {
 		a.tryPacking()
 		a.tryLoader()
 		a.tryGPUDecoding()
+		a.offerStockChanges()
 	}
 	slices.SortStableFunc(a.fixes, func(x, y Fix) int { return cmp.Compare(math.Round(y.Gain*20), math.Round(x.Gain*20)) })
+	a.withholdFigures()
 	return a.fixes
 }
 

@@ -2,6 +2,8 @@ package result
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -85,9 +87,9 @@ func TestFixesAreRankedByWhatTrainingGains(t *testing.T) {
 		"CPU fixes and slow storage":    {3000, []change{diskOf(1000, "cold"), tried("resize", 2, 0), spareCPUs}, "pack untested"},
 		"storage fixes, up to the CPUs": {9000, []change{diskOf(1000, "cold"), deeper, chunks, tried("pack", 1, 3000)}, "order 4000, pack 3000, readers 2000"},
 		"storage fixes and a warm disk": {9000, []change{diskOf(1000, "warm"), deeper, chunks, tried("pack", 1, 3000)}, ""},
-		"a slow loader":                 {3000, []change{ownLoader(1000), tried("resize", 2, 0)}, "loader 3000, resize 2000"},
-		"more workers, seen in it":      {3000, []change{ownLoader(1000), moreWorkers}, "workers 3000 your_loader, loader 3000"},
-		"a loader that waits for reads": {3000, []change{diskOf(8000, "cold"), ownLoader(800), tried("resize", 2, 0)}, "loader 3000, readers 2667, resize 889"},
+		"a slow loader":                 {3000, []change{ownLoader(1000), tried("resize", 2, 0)}, "loader 0, resize 0"},
+		"more workers, seen in it":      {3000, []change{ownLoader(1000), moreWorkers}, "workers 3000 your_loader, loader 0"},
+		"a loader that waits for reads": {3000, []change{diskOf(8000, "cold"), ownLoader(800), tried("resize", 2, 0)}, "loader 0, readers 0, resize 0"},
 	} {
 		r := busyMachine(c.demand)
 		for _, change := range c.changes {
@@ -125,5 +127,22 @@ func TestTheVerdictIsForTheEpochsThatTrainingLivesIn(t *testing.T) {
 		if v := Judge(r); fmt.Sprintf("%s %.0f %.0f", v.Bound, v.FirstEpoch.ImagesPerSec, v.LaterEpochs.ImagesPerSec) != c.want {
 			t.Errorf("%s: %s, %+v, %+v, want %s", name, v.Bound, v.FirstEpoch, v.LaterEpochs, c.want)
 		}
+	}
+}
+
+func TestAStockLoaderIsPromisedWhatWasTimedInIt(t *testing.T) {
+	r := busyMachine(3000)
+	stockLoader(1000, 4)(r)
+	tried("resize", 3, 0)(r)
+	tried("uint8", 1.5, 0)(r)
+	for name, gain := range map[string]float64{"resize": 1.4, "uint8": 1.01} {
+		r.Loader.Tried = append(r.Loader.Tried, Tried{Name: name, Before: trialsAround(1000, 0.01, 4), After: trialsAround(1000*gain, 0.01, 4), Alone: true})
+	}
+	v := Judge(r)
+	if f := v.Fixes[0]; f.Name != "resize" || f.SeenIn != "stock_loader" || math.Abs(f.Gain-1.4) > 0.01 || !slices.Equal(v.NoGain, []string{"uint8"}) {
+		t.Errorf("%+v", v)
+	}
+	if rest := v.Fixes[1:]; len(rest) != 1 || rest[0].Name != "loader" || rest[0].Gain != 0 {
+		t.Errorf("%+v", rest)
 	}
 }

@@ -48,7 +48,7 @@ func TestDecodingOnTheGPUInVerdictsAndFixes(t *testing.T) {
 		"more CPUs are no fix for it":      {30000, []change{nvjpeg, func(r *Result) { r.Host.MachineCPUs = 64 }}, "decode 18000, assumed"},
 		"its workers wait between chunks":  {30000, []change{nvjpeg, storage(25000, 0.7)}, "decode 18000, assumed"},
 		"storage holds it back":            {30000, []change{nvjpeg, storage(18500, 0.5)}, "storage 18000, assumed, pack untested 0"},
-		"a loader still needs the copy":    {10000, []change{nvjpeg, ownLoader(5000), copies(2000)}, "transfer 1667, gpu_decode nvjpeg derived 10000, uint8 derived 4444"},
+		"a loader still needs the copy":    {10000, []change{nvjpeg, ownLoader(5000), copies(2000)}, "transfer 1667, gpu_decode nvjpeg untested 0, uint8 untested 0"},
 		"a stock loader does not use it":   {10000, []change{gpuEngine("nvjpeg", 2000, 0), stockLoader(2000, 1)}, "loader 2000, assumed"},
 		"as a fix, at its cost":            {10000, []change{tried, triedHybrid, shares(9900, 9000)}, "decode 4000, gpu_decode nvjpeg measured 9000"},
 		"as a fix, without the probe":      {10000, []change{tried, triedHybrid}, "decode 4000, gpu_decode nvjpeg derived 10000"},
@@ -57,7 +57,7 @@ func TestDecodingOnTheGPUInVerdictsAndFixes(t *testing.T) {
 		"no fix if it costs all it gains":  {5000, []change{tried, shares(5000, 4100)}, "decode 4000"},
 		"no fix within the noise":          {10000, []change{triedOnGPU("nvjpeg", 4400, 0)}, "decode 4000"},
 		"after a cheaper fix that is equal": {3000, []change{tried, ownLoader(1000), shares(3000, 2990)},
-			"loader 1000, loader measured 3000, gpu_decode nvjpeg measured 2990"},
+			"loader 1000, loader untested 0, gpu_decode nvjpeg untested 0"},
 	} {
 		r := busyMachine(c.demand)
 		r.Settings.Pixels = "float32"

@@ -122,14 +122,14 @@ func (c comparison) compareLoaders() {
 	case paired:
 		from, old = c.candidate, now.Baseline
 	case now == nil && old != nil:
-		c.note("Your loader's code was not checked: the baseline has its rate, and the candidate does not. Give the candidate's run --loader-cmd too.")
+		c.note("Your loader's code was not checked: the baseline has its rate, and the candidate does not. Measure it in the candidate's run too.")
 		return
 	case now == nil:
 		c.note("Your loader's code was not checked, since its rate was not measured. iobound run --test-io -- python train.py does that.")
 		return
 	case old == nil:
 		if c.baseline != nil {
-			c.note("Your loader's code was not checked: the baseline does not have its rate. Make a new baseline with --loader-cmd.")
+			c.note("Your loader's code was not checked: the baseline does not have its rate. Make a new baseline with the same command.")
 		}
 		return
 	}
@@ -157,9 +157,13 @@ func (c comparison) compareStarts(name string, old, now []float64, oldRate, nowR
 	}
 	f := c.judge(name, d, min(1-c.Tolerance, 1/(1+startFloor*before.rate)))
 	f.Baseline, f.Candidate = new(1/before.rate), new(1/after.rate)
-	// Most runs start only once. That alone should hold up no build, unless the one time looks bad.
-	if f.Outcome == undecided && min(len(old), len(now)) == 1 && f.Interval[1] >= f.Limit {
+	// Starts are few, and vary much. That alone should hold up no build, unless they look bad.
+	switch {
+	case f.Outcome != undecided:
+	case min(len(old), len(now)) == 1 && f.Interval[1] >= f.Limit:
 		f.Outcome, f.Reason = unchecked, "it was timed only once"
+	case *f.Value >= f.Limit:
+		f.Outcome, f.Reason = unchecked, "it does not look slower, and varies too much to be sure"
 	}
 	return f
 }

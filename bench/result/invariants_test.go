@@ -187,6 +187,12 @@ func TestNoFixPromisesMoreThanTheNextLimit(t *testing.T) {
 		storage, cpus := offBy*w.storage/(1-w.hits), offBy*w.cpus
 		for _, f := range v.Fixes {
 			met[f.Name]++
+			if behindLoader := v.SupplyFrom != "" || r.Achieved != nil; behindLoader && f.SeenIn == "pipeline" {
+				if f.Gain != 0 || f.PredictedImagesPerSec != 0 {
+					return fmt.Sprintf("%+v promises a loader what was seen in the pipeline", f)
+				}
+				continue
+			}
 			copying, limit := math.Inf(1), r.Demand.ImagesPerSec
 			if r.copyRate() != nil && f.Name != "gpu_decode" {
 				copying = r.Transfer.ImagesPerSec * map[bool]float64{true: 4, false: 1}[f.Name == "uint8"]

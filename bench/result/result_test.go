@@ -94,6 +94,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(testkit.Read(f, "testdata/format1.json"))
 	f.Add(testkit.Read(f, "testdata/format1_loader.json"))
 	f.Add(testkit.Read(f, "testdata/format1_ranks.json"))
+	f.Add(testkit.Read(f, "testdata/format1_trace.json"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if r, err := Read(bytes.NewReader(data)); err == nil && (Judge(r) == nil) != (r.Demand == nil || r.Interrupted) {
 			t.Fatal("a verdict needs demand and a whole run, and nothing more")

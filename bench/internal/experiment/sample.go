@@ -73,7 +73,7 @@ func (s OnSample) tryIn(ctx context.Context, folder string) error {
 	if tryCold && !s.Harness.Data.Info().Packed {
 		changes = append(changes, &change{Experiment: result.Experiment{Name: "pack"}, reading: s.coldReading(original)})
 	}
-	if side := s.shortSide(); side > 0 {
+	if side := ShortSide(s.Harness, s.Out.Dataset.Profile); side > 0 {
 		resized, err := s.pack(ctx, filepath.Join(folder, "resized.rec"), side)
 		if err != nil {
 			return err
@@ -183,12 +183,12 @@ func (s OnSample) canTryCold(folder string) bool {
 	return false
 }
 
-// shortSide is what the recipe needs of an image, or zero if resizing would gain nothing or change what the network sees.
-func (s OnSample) shortSide() int {
-	recipe, profile := s.Harness.Decode.Recipe, s.Out.Dataset.Profile
+// ShortSide is what the recipe needs of an image, or zero if resizing would gain nothing or change what the network sees.
+func ShortSide(h meter.Harness, profile *result.Profile) int {
+	recipe := h.Decode.Recipe
 	side := cmp.Or(recipe.ShortSide, detectShortSide)
 	switch {
-	case s.Harness.Data.Info().InMemory:
+	case profile == nil || h.Data.Info().InMemory:
 		return 0
 	case recipe.Name == "train" || recipe.Name == "val":
 		side = int(math.Round(cropMargin * float64(max(recipe.Width, recipe.Height))))

@@ -57,9 +57,13 @@ func (l *stockLoader) open(ctx context.Context, h meter.Harness, workers int) (*
 	if err := h.Cache.Enter(ctx, h.Cache.State); err != nil {
 		return nil, err
 	}
-	request := dataloader.Request{Python: l.Demand.Python, Workers: workers, TypedBatch: l.BatchSize > 0, Memory: l.Group.Allocation().Memory()}
-	request.Images = imagesWanted(l.Out, h, workers)
-	return request.Start(ctx, l.launched, l.Out, h.Data, h.Cache.Order(h.Cache.State).Ranges())
+	return l.request(h, workers).Start(ctx, l.launched, l.Out, h.Data, h.Cache.Order(h.Cache.State).Ranges())
+}
+
+func (l *stockLoader) request(h meter.Harness, workers int) dataloader.Request {
+	return dataloader.Request{
+		Python: l.Demand.Python, Workers: workers, TypedBatch: l.BatchSize > 0, Memory: l.Group.Allocation().Memory(), Images: imagesWanted(l.Out, h, workers),
+	}
 }
 
 // imagesWanted is more than the DataLoader will get through, even if a verdict or a fix needs more trials.
@@ -122,6 +126,9 @@ func (l *stockLoader) Finish(ctx context.Context, h meter.Harness) error {
 		return err
 	}
 	if err := h.Cache.CountLoaderReads(l.Out.Loader.ImagesRead); err != nil {
+		return err
+	}
+	if err := l.tryChanges(ctx, h); err != nil {
 		return err
 	}
 	if wanted, err := l.wantsMoreWorkers(); !wanted || err != nil {

@@ -1,0 +1,148 @@
+package result
+
+import (
+	"bytes"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/iobound/iobound/internal/testkit"
+)
+
+// tracedJob has 8 workers on 8 CPUs, which are at work all of the time.
+func tracedJob(achieved, demand float64, steps ...Step) *Result {
+	for i := range steps {
+		steps[i].MillisPerImage = steps[i].Share * 8000 / achieved
+		steps[i].WaitMillis *= steps[i].MillisPerImage
+	}
+	return &Result{
+		Format:   Format,
+		Trace:    &Trace{DataLoader: DataLoader{Workers: 8, BatchSize: 64}, Ranks: []JobRank{{}}, CPUs: 8},
+		Achieved: &Achieved{Rate: trialsAround(achieved, 0.01, 4), DataWaitShare: new(max(0, 1-achieved/demand))},
+		Demand:   &Demand{Rate: trialsAround(demand, 0.01, 4), Source: "replay", GPUs: 1},
+		Loader:   &Loader{Rate: trialsAround(achieved, 0.01, 6), Source: "job", Workers: 8, Steps: steps},
+	}
+}
+
+func elasticJob() *Result {
+	return tracedJob(100, 2000, Step{Name: "ElasticTransform", Kind: "transform", Share: 0.82}, Step{Name: "decode", Kind: "decode", Share: 0.18})
+}
+
+func (r *Result) withTried(name string, gain float64) *Result {
+	rate := r.Achieved.ImagesPerSec
+	r.Loader.Tried = append(r.Loader.Tried, Tried{Name: name, Before: trialsAround(rate, 0.01, 4), After: trialsAround(gain*rate, 0.01, 4)})
+	return r
+}
+
+func (r *Result) with(change func(*Result)) *Result {
+	change(r)
+	return r
+}
+
+func TestTheCauseOfATracedJob(t *testing.T) {
+	ceiling := func(rate float64) func(*Result) {
+		return func(r *Result) {
+			r.Host.CPUs = 8
+			r.Pipeline = Pipeline{Point: Point{Rate: around(rate), Workers: 8, CPUMillisPerImage: 8000 / rate}, Engine: "turbo"}
+		}
+	}
+	decoding := func() *Result { return tracedJob(500, 2000, Step{Name: "decode", Kind: "decode", Share: 1}) }
+	for _, c := range []struct {
+		want string
+		job  *Result
+	}{
+		{"loader transform", elasticJob().withTried("resize", 1.02).withTried("workers", 1.1)},
+		{"loader decode", decoding().with(ceiling(3000))},
+		{"decode decode", decoding().with(ceiling(520))},
+		{"loader storage", tracedJob(100, 900, Step{Kind: "read", Share: 0.8, WaitMillis: 0.9}, Step{Kind: "decode", Share: 0.2}).withTried("workers", 4)},
+		{"loader decode", tracedJob(100, 900, Step{Kind: "read", Share: 0.8}, Step{Kind: "transform", Share: 0.2})}, // from the page cache
+		{"loader collate", tracedJob(100, 900, Step{Kind: "collate", Share: 0.7}, Step{Kind: "decode", Share: 0.3})},
+		{"loader workers", decoding().with(func(r *Result) { r.Trace.CPUs = 64 }).withTried("workers", 3.9)},
+		{"loader worker_start", elasticJob().withTried("persistent_workers", 2)},
+		{"loader threads", elasticJob().withTried("threads", 1.5)},
+		{"loader affinity", elasticJob().withTried("affinity", 7)},
+		{"loader transfer", elasticJob().with(func(r *Result) { r.Trace.ReceiveShare = 0.95 })},
+		{"transfer transfer", tracedJob(1000, 1000).withTried("pin_memory", 1.3)},
+		{"gpu ", tracedJob(2009, 2052).withTried("pin_memory", 1.01)},
+		{"unclear ", elasticJob().with(func(r *Result) {
+			r.Achieved.Rate = Measured([]Trial{{Images: 900, Seconds: 1}, {Images: 3000, Seconds: 1}, {Images: 1000, Seconds: 1}, {Images: 2200, Seconds: 1}})
+			r.Loader.Rate = r.Achieved.Rate
+		})},
+		{"unclear ", elasticJob().with(func(r *Result) { r.Trace.Observed, r.Trace.GPUBusyShare = true, new(0.99) })},
+	} {
+		if v := Judge(c.job); v.Bound+" "+v.Cause != c.want {
+			t.Errorf("%s %s, want %s", v.Bound, v.Cause, c.want)
+		}
+	}
+}
+
+func TestAFedJobWithAnIdleGPUIsBoundByItsTrainingProcess(t *testing.T) {
+	for busy, want := range map[float64]bool{0.3: true, 0.95: false} {
+		if v := Judge(tracedJob(1000, 1010).with(func(r *Result) { r.Trace.GPUBusyShare = &busy })); v.TrainerBound != want {
+			t.Errorf("busy %v: %+v", busy, v)
+		}
+	}
+}
+
+func TestATracedJobIsPromisedOnlyWhatItsOwnLoaderShowed(t *testing.T) {
+	v := Judge(elasticJob().withTried("resize", 1.01).withTried("decode", 1.13))
+	if len(v.Fixes) != 2 || !slices.Equal(v.NoGain, []string{"resize"}) {
+		t.Fatalf("%+v", v)
+	}
+	for i, want := range []Fix{{Name: "drop_transform", Basis: "derived", Gain: 1 / 0.18}, {Name: "decode", Basis: "measured", Gain: 1.13}} {
+		if got := v.Fixes[i]; got.Name != want.Name || got.Basis != want.Basis || math.Abs(got.Gain/want.Gain-1) > 0.02 {
+			t.Errorf("%+v, want %+v", got, want)
+		}
+	}
+	if watched := Judge(elasticJob().with(func(r *Result) { r.Trace.Observed = true })).Fixes; len(watched) != 1 || watched[0].Gain != 0 {
+		t.Errorf("a job that was only watched got %+v", watched)
+	}
+}
+
+func TestNoFixPromisesATracedJobMoreThanFreeData(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		achieved, share := 300+3000*rng.Float64(), rng.Float64()
+		r := tracedJob(achieved, achieved*math.Exp(2*rng.Float64()-0.1), Step{Name: "Warp", Kind: "transform", Share: share}, Step{Kind: "decode", Share: 1 - share})
+		r.withTried("workers", math.Exp(3*rng.Float64()-0.5)).withTried("resize", 1+rng.Float64())
+		r.Loader.Tried[1].Alone = true
+		r.Verdict = Judge(r)
+		for _, f := range r.Verdict.Fixes {
+			if f.PredictedImagesPerSec > 1.001*r.Demand.ImagesPerSec || !(1 < f.Interval[0] && f.Interval[0] <= f.Gain && f.Gain <= f.Interval[1]) {
+				t.Fatalf("%+v, with a demand of %v", f, r.Demand.ImagesPerSec)
+			}
+		}
+		testkit.Check(t, r.Write(&bytes.Buffer{}))
+	}
+}
+
+func TestTheGuardNamesTheStepThatSlowed(t *testing.T) {
+	job := func(blur float64) *Result {
+		whole := 6 + blur
+		return tracedJob(8000/whole, 9000, Step{Name: "decode", Kind: "decode", Share: 6 / whole}, Step{Name: "Blur", Kind: "transform", Share: blur / whole})
+	}
+	if g := Check(job(2), job(2), Limits{}); g.Outcome != "pass" {
+		t.Errorf("%+v", g)
+	}
+	testkit.WantText(t, findingOf(t, Check(job(2), job(6), Limits{}), "loader").Reason, "Blur takes 6 ms per image, against 2")
+	if g := Check(guarded(), job(2), Limits{}); g.Outcome != "undecided" || len(g.Unlike) != 1 {
+		t.Errorf("against a run without a job: %+v", g)
+	}
+}
+
+func TestASavedTraceOpensWholeAndADamagedOneIsRefused(t *testing.T) {
+	saved := testkit.Read(t, "testdata/format1_trace.json")
+	r, err := Read(bytes.NewReader(saved))
+	testkit.Check(t, err)
+	var again bytes.Buffer
+	testkit.Check(t, r.Write(&again))
+	if !bytes.Equal(again.Bytes(), saved) {
+		t.Error("it is not the same once it is read and written")
+	}
+	for key, want := range map[string]string{"loader": "its loader", "achieved": "its achieved", "ranks": "its trace"} {
+		_, err := Read(strings.NewReader(strings.ReplaceAll(string(saved), `"`+key+`":`, `"gone":`)))
+		testkit.WantError(t, err, want)
+	}
+}
