@@ -15,6 +15,8 @@ endif
 # Tools for `make bench` and `make lint` come from conda-forge, once, and stay outside the clone.
 TOOLS ?= $(HOME)/.cache/iobound
 TORCH_PYTHON ?= $(TOOLS)/torch/bin/python
+JOBS_PYTHON ?= $(TOOLS)/jobs/bin/python
+OLDEST_PYTHON ?= $(TOOLS)/torch-oldest/bin/python
 DALI_PYTHON ?= $(TOOLS)/dali/bin/python
 LINT_BIN ?= $(TOOLS)/lint/bin
 ACTIONLINT ?= $(TOOLS)/actionlint/bin/actionlint
@@ -24,7 +26,7 @@ CONDA_CREATE := micromamba create --quiet --yes --override-channels -c conda-for
 CUDA_HOME ?= /usr/local/cuda
 PHOTOS ?= ../shared/testdata/photos
 
-.PHONY: build run test test-variants rigs fuzz lint api-check generate bench bench-scale bench-intervals bench-guard bench-gpu dist clean
+.PHONY: build run test test-variants test-jobs rigs fuzz lint api-check generate bench bench-scale bench-intervals bench-guard bench-gpu dist clean
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o bin/iobound ./cmd/iobound
@@ -44,6 +46,10 @@ test-variants: $(TORCH_PYTHON)
 	$(GO) test -race -p 1 ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) vet ./...
 	IOBOUND_TEST_PYTHON=$(TORCH_PYTHON) $(GO) test -count=1 -run PyTorch ./cmd/iobound ./bench/internal/job/... ./python
+
+# Real training jobs on CPU PyTorch, and jobs whose right answer is known. Run nothing else beside them.
+test-jobs: $(JOBS_PYTHON) $(OLDEST_PYTHON)
+	IOBOUND_TEST_JOBS=$(JOBS_PYTHON) IOBOUND_TEST_OLDEST=$(OLDEST_PYTHON) $(GO) test -count=1 -timeout 40m -v -run '^TestJob' ./cmd/iobound
 
 # Storage, photos and CPUs whose right verdict is known. Run nothing else beside them.
 rigs:
@@ -105,6 +111,12 @@ clean:
 
 $(TOOLS)/torch/bin/python:
 	$(CONDA_CREATE) -p $(TOOLS)/torch python=3.12 'pytorch=*=cpu*' 'torchvision=*=cpu*' pillow timm
+
+$(TOOLS)/jobs/bin/python:
+	$(CONDA_CREATE) -p $(TOOLS)/jobs python=3.12 'pytorch=*=cpu*' 'torchvision=*=cpu*' timm lightning albumentations transformers accelerate ultralytics
+
+$(TOOLS)/torch-oldest/bin/python:
+	$(CONDA_CREATE) -p $(TOOLS)/torch-oldest python=3.9 'pytorch=2.0.*=cpu*' torchvision 'numpy<2' pillow
 
 $(TOOLS)/dali/bin/python:
 	$(CONDA_CREATE) -p $(TOOLS)/dali python=3.11 nvidia-dali-python numpy

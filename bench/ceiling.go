@@ -82,7 +82,7 @@ func (r *tracedRun) measureCeiling(ctx context.Context) error {
 		if ctx.Err() == nil {
 			warnings.Add(r.out, "The machine's limit was not measured, since %v.", err)
 		}
-		return nil
+		return ctx.Err()
 	}
 	found := r.ceiling.out
 	r.out.Dataset, r.out.Storage, r.out.Pipeline = found.Dataset, found.Storage, found.Pipeline

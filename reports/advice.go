@@ -42,7 +42,7 @@ func lastSteps(r *result.Result) (steps []string) {
 	if v.NoGain != nil {
 		steps = append(steps, noGainLine(v.NoGain)+", in the stock DataLoader.")
 	}
-	if v.Bound != "gpu" && v.Bound != "unclear" && !standsIn(r) && (v.SupplyFrom != "" || r.Achieved != nil) {
+	if v.Bound != "gpu" && v.Bound != "unclear" && (r.Loader != nil && r.Loader.Source != "torch" || r.Achieved != nil) {
 		steps = append(steps, traceForFigures)
 	}
 	return steps

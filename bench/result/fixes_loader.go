@@ -32,7 +32,7 @@ func (a *advisor) offerStockChanges() {
 // withholdFigures promises no training rate behind a loader for a fix that was seen only in the pipeline.
 // Such fixes keep their order, after those with a figure.
 func (a *advisor) withholdFigures() {
-	if a.supply.from == "" && a.Achieved == nil {
+	if a.Loader == nil && a.Achieved == nil {
 		return
 	}
 	for i, f := range a.fixes {

@@ -187,7 +187,7 @@ func TestNoFixPromisesMoreThanTheNextLimit(t *testing.T) {
 		storage, cpus := offBy*w.storage/(1-w.hits), offBy*w.cpus
 		for _, f := range v.Fixes {
 			met[f.Name]++
-			if behindLoader := v.SupplyFrom != "" || r.Achieved != nil; behindLoader && f.SeenIn == "pipeline" {
+			if behindLoader := r.Loader != nil || r.Achieved != nil; behindLoader && f.SeenIn == "pipeline" {
 				if f.Gain != 0 || f.PredictedImagesPerSec != 0 {
 					return fmt.Sprintf("%+v promises a loader what was seen in the pipeline", f)
 				}

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -88,16 +86,14 @@ func TestAJobIsWatchedWhileItRuns(t *testing.T) {
 	testkit.WantText(t, key(t, o.stdout, "warnings"), "held no memory on GPU 1, so")
 }
 
-func TestTheREADMEsLinesTimeAPyTorchLoader(t *testing.T) {
+func TestAStockPyTorchLoaderGetsItsFixesTimedInIt(t *testing.T) {
 	python := testkit.Python(t)
-	snippet := regexp.MustCompile("(?s)```python\n(.*?)```").FindSubmatch(testkit.Read(t, "../../README.md"))[1]
 	inWorkspace(t)
-	const loader = "import itertools, time\nloader = (time.sleep(0.01) or ([0] * 5, 0) for _ in itertools.count())\n"
-	testkit.Check(t, os.WriteFile("time_loader.py", append([]byte(loader), snippet...), 0o644))
-	o := succeed(t, tiny+"--cache warm data/pets --test-io --json --loader-cmd", python+" time_loader.py")
-	// A sleep can only be too long, so only the upper limit is tight.
-	if rate, err := strconv.ParseFloat(key(t, o.stdout, "loader.images_per_sec"), 64); err != nil || rate > 500 || rate < 101 {
-		t.Errorf("%v images/sec, %v", rate, err)
+	for _, data := range []string{"data/pets", "data/train.rec"} {
+		r := measured(t, tiny+"--cache warm --gpu-rate 1e7 --loader torch --loader-workers 2 --python "+python, data)
+		if tried := r.Loader.Tried; len(tried) != 2 || tried[0].Name != "uint8" || tried[1].Name != "resize" || len(tried[1].After.Trials) < 2 {
+			t.Errorf("%s: tried %+v, with the warnings %q", data, tried, r.Warnings)
+		}
 	}
 	wantKeys(t, succeed(t, tiny+"--cache warm data/train.rec --gpu-rate 1 --json --loader-workers 1 --python "+python).stdout, map[string]string{"loader.source": "torch"})
 }

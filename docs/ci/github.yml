@@ -32,8 +32,8 @@ jobs:
           GUARD: ${{ steps.baseline.outputs.cache-matched-key && '--baseline' || '--save-baseline' }}
         run: |
           status=0
-          iobound run tests/photos --test-io --cache warm --loader-cmd 'python time_loader.py' \
-            "$GUARD" baseline.json --out iobound-out --format markdown="$GITHUB_STEP_SUMMARY" || status=$?
+          iobound run --test-io "$GUARD" baseline.json --out iobound-out --format markdown="$GITHUB_STEP_SUMMARY" \
+            -- python train.py --data tests/photos || status=$?
           if [ "$status" = 3 ]; then
             echo "::warning::iobound could not judge: see the job's summary"
           else

@@ -11,8 +11,9 @@ data-loading:
     - export OLD="$(mktemp -d)"
     - git archive "$CI_MERGE_REQUEST_DIFF_BASE_SHA" | tar -x -C "$OLD"
     - >-
-      iobound run tests/photos --test-io --cache warm --out iobound-out --format junit=iobound-out/junit.xml
-      --baseline-cmd 'cd "$OLD" && python time_loader.py' --loader-cmd 'python time_loader.py'
+      iobound run --test-io --out iobound-out --format junit=iobound-out/junit.xml
+      --baseline-cmd 'cd "$OLD" && python train.py --data tests/photos'
+      -- python train.py --data tests/photos
   allow_failure:
     exit_codes: 3 # it could not judge
   artifacts:

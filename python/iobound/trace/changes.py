@@ -69,7 +69,10 @@ def affinity_code(_dataset: Any, options: Options) -> str:
 
 
 def read_smaller_images(patches: Patches, _dataset: Any, options: Options) -> None:
-    """Gives a small copy of some image for each one that is opened. As many bytes of the real one are read, so storage is no faster than it would be."""
+    """Gives a small copy of some image for each one that is opened.
+
+    As many bytes of the real one are read, so that storage is no faster than it would be.
+    """
     copies, endings = options["copies"], tuple(options["endings"])
     real_open = builtins.open
 

@@ -78,7 +78,7 @@ class Source:
             self.next()
 
     def make_room(self, batches: int) -> None:
-        """Passes the epoch's turn now, if it would come within some batches. The workers run dry before it, which flatters the last ones."""
+        """Passes the epoch's turn now, if it is within some batches. The workers run dry before it, which flatters the last ones."""
         workers = self.loader.num_workers
         needed = batches + workers * (self.loader.prefetch_factor or 0)
         if self.epoch_batches and self.position + needed > self.epoch_batches:

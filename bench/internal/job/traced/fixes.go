@@ -135,8 +135,10 @@ func (q Request) morePairs(before, after []result.Trial, spent float64) int {
 	}
 	gain := result.Measured(after).ImagesPerSec / result.Measured(before).ImagesPerSec
 	reach := math.Exp(student.PairedHalfWidth(logRates(before), logRates(after), 0.95))
+	// Two pairs that disagree are too few to say that there is no gain.
+	unsure := taken == fewestFixPairs && math.Abs(math.Log(pairGain(before[0], after[0])/pairGain(before[1], after[1]))) > math.Log(exactGain)
 	switch {
-	case taken >= mostFixPairs || gain < promisingGain:
+	case taken >= mostFixPairs || gain < promisingGain && !unsure:
 		return 0
 	case taken == fewestFixPairs:
 		return 2
@@ -144,6 +146,10 @@ func (q Request) morePairs(before, after []result.Trial, spent float64) int {
 		return 2
 	}
 	return 0
+}
+
+func pairGain(before, after result.Trial) float64 {
+	return float64(after.Images) / after.Seconds * before.Seconds / float64(before.Images)
 }
 
 func logRates(trials []result.Trial) (logs []float64) {

@@ -26,9 +26,9 @@ const (
 func (s *Session) decodingCandidates(ctx context.Context) ([]candidate, error) {
 	all := []candidate{{result.Tried{Name: "decode", Setting: "Decode to uint8 tensors, and use torchvision's v2 transforms"}, variant{change: "decode"}}}
 	shape, files := s.out.Settings.Shape, s.timed.files(imageEndings)
-	root, err := s.Data()
+	root, _ := s.Data() // the ceiling's warning says why there is none
 	// Another image cannot stand in where boxes or masks go with each, in files of their own.
-	if err != nil || len(files) == 0 || shape[1] == 0 || math.Abs(s.profile.opensPerImage-1) > 0.1 {
+	if root == nil || len(files) == 0 || shape[1] == 0 || math.Abs(s.profile.opensPerImage-1) > 0.1 {
 		return all, nil
 	}
 	side := int(math.Round(cropMargin * float64(max(shape[1], shape[2]))))

@@ -3,7 +3,6 @@
 import argparse
 import multiprocessing
 import os
-import threading
 import time
 
 import torch
@@ -41,10 +40,8 @@ class Samples(Dataset):
 
     def __getitem__(self, index):
         time.sleep(self.a.read / 1000)
-        if self.a.helpers and torch.get_num_threads() > 1:
-            helper = threading.Thread(target=spin, args=(self.a.helpers,))
-            helper.start()
-            helper.join()
+        for _ in range(self.a.threads and 20):
+            torch.ones(1 << 17).mul_(2)  # just large enough for PyTorch to share out
         image = torch.zeros(3, 8, 8) + index % 7
         return sharpen(self.warp(image), self.a.sharpen), index % 2
 
@@ -89,15 +86,16 @@ class InitWorker:
         time.sleep(self.a.worker_start / 1000)
         if self.a.one_cpu:
             os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-        if self.a.helpers:
-            torch.set_num_threads(4)
+        if self.a.threads:
+            torch.set_num_threads(self.a.threads)
 
 
 def parse():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("read", "warp", "sharpen", "collate", "receive", "helpers", "worker-start", "step", "slow-rank-read"):
+    for name in ("read", "warp", "sharpen", "collate", "receive", "worker-start", "step", "slow-rank-read"):
         parser.add_argument("--" + name, type=float, default=0)
-    for name, default in (("samples", 100_000), ("batch", 8), ("workers", 2), ("epochs", 10_000), ("validate", 0), ("status", 0)):
+    counts = {"samples": 100_000, "batch": 8, "workers": 2, "epochs": 10_000, "threads": 0, "validate": 0, "status": 0}
+    for name, default in counts.items():
         parser.add_argument("--" + name, type=int, default=default)
     for name in ("iterable", "persistent", "one-cpu"):
         parser.add_argument("--" + name, action="store_true")

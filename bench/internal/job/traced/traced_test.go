@@ -1,0 +1,88 @@
+package traced
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/iobound/iobound/bench/result"
+)
+
+func TestATrialSpansWholeRoundsOrWholeEpochs(t *testing.T) {
+	for _, c := range []struct {
+		epoch int
+		want  window
+	}{{0, window{9, 96, 0}}, {5000, window{9, 96, 105}}, {30, window{9, 90, 0}}, {4, window{4, 100, 0}}} {
+		s := source{DataLoader: result.DataLoader{Workers: 8, PrefetchFactor: 2, EpochBatches: c.epoch}}
+		if got := s.plan(time.Second, 0.0101); got != c.want {
+			t.Errorf("an epoch of %d: %+v, want %+v", c.epoch, got, c.want)
+		}
+	}
+}
+
+func TestTheDataIsFoundFromTheFilesThatWereRead(t *testing.T) {
+	for files, want := range map[string]string{
+		"/d/train/cat/a.JPEG /d/train/dog/b.png /usr/lib/x.py": "[/d/train]",
+		"/d/train/a.jpg /d/train2/b.jpg":                       "[/d]",
+		"/d/s-1.tar /d/s-0.tar /d/s-1.tar":                     "[/d/s-0.tar /d/s-1.tar]",
+		"/home/a/x/a.jpg /home/b/y/b.jpg":                      "not seen",
+		"/a/a.jpg /b/b.jpg":                                    "not seen",
+		"/d/all.h5":                                            "not seen",
+	} {
+		paths, err := findData(events{{Files: strings.Fields(files)}}, profile{opensPerImage: 1})
+		if got := fmt.Sprint(paths, err); !strings.Contains(got, want) {
+			t.Errorf("%s: %s, want %s", files, got, want)
+		}
+	}
+	if _, err := findData(events{{Files: []string{"/d/images/a.jpg", "/d/masks/a.png"}}}, profile{opensPerImage: 2}); err == nil {
+		t.Error("images with masks would be counted twice")
+	}
+}
+
+func TestWaitingIsToldApartFromComputing(t *testing.T) {
+	p := newProfile(events{{Images: 10, Steps: []timedStep{
+		{Name: "decode", Kind: "decode", CPUSeconds: 0.02, WaitSeconds: 0.05},
+		{Name: "Set.__getitem__", Kind: "other", CPUSeconds: -0.001, WaitSeconds: 0.03},
+	}}})
+	var got []string
+	for _, s := range p.steps {
+		got = append(got, fmt.Sprintf("%s %s %.2g %.2g %.2g", s.Name, s.Kind, s.MillisPerImage, s.WaitMillis, s.Share))
+	}
+	if want := []string{"read read 5 5 0.5", "waiting in Set.__getitem__ read 3 3 0.3", "decode decode 2 0 0.2"}; !slices.Equal(got, want) {
+		t.Errorf("%q", got)
+	}
+}
+
+func TestTheWorkersThatAreTried(t *testing.T) {
+	for _, c := range []struct {
+		workers     int
+		cpus, waits float64
+		want        int
+	}{{0, 16, 0, 16}, {4, 16, 0, 16}, {16, 16, 0, 24}, {64, 8, 0, 8}, {4, 4, 0.75, 16}, {16, 16, 1, 64}} {
+		if got := betterWorkers(c.workers, c.cpus, c.waits); got != c.want {
+			t.Errorf("%+v: %d", c, got)
+		}
+	}
+}
+
+// The log is the job's to write, and a full disk may cut it anywhere.
+func FuzzEvents(f *testing.F) {
+	f.Add([]byte(`{"kind": "hello", "label": "1", "process": "1", "hello": {"workers": 2, "batch_size": 4}}
+{"kind": "span", "label": "1", "images": 8, "work_seconds": 0.1, "wait_seconds": 0.3, "trained": true}
+{"kind": "span", "label": "1", "epoch": 1, "images": 8, "work_seconds": 0.1, "wait_seconds": 0.2, "trained": true}
+{"kind": "steps", "label": "1", "images": 4, "steps": [{"name": "A", "kind": "transform", "cpu_seconds": 0.1}], "files": ["/a/b/c.jpg"]}
+{"kind": "sp`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		seen, out := parseEvents(text), &result.Result{}
+		_, _ = findData(seen, newProfile(seen))
+		if (Request{}).summarise(seen, nil, out) != nil {
+			return
+		}
+		if v := result.Judge(out); math.IsNaN(v.GPUWaitShare) || v.GPUWaitShare < 0 || v.GPUWaitShare > 1 {
+			t.Errorf("it waits %v of the time", v.GPUWaitShare)
+		}
+	})
+}

@@ -1,0 +1,232 @@
+package main
+
+// These tests trace real jobs on CPU PyTorch: see make test-jobs. The scripts are in testdata/jobs.
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/sample"
+	"github.com/iobound/iobound/internal/testkit"
+)
+
+const (
+	// A rig's fixes must show their gains. For a framework, it is enough that they can be tried.
+	forRigs       = "--duration 300ms -- "
+	forFrameworks = "--duration 300ms --trials 2 -- "
+)
+
+// inJobsFolder moves to a new folder with the scripts, and makes the Python that a variable names the default.
+func inJobsFolder(t *testing.T, variable string) {
+	t.Helper()
+	python := os.Getenv(variable)
+	if python == "" {
+		t.Skip(variable + " is not set")
+	}
+	folder := t.TempDir()
+	testkit.Check(t, os.CopyFS(folder, os.DirFS("testdata/jobs")))
+	t.Chdir(folder)
+	t.Setenv("PATH", filepath.Dir(python)+":"+os.Getenv("PATH"))
+	for _, setting := range []string{"YOLO_OFFLINE=true", "YOLO_CONFIG_DIR=" + t.TempDir(), "HF_HUB_OFFLINE=1", "NO_ALBUMENTATIONS_UPDATE=1", "GLOO_SOCKET_IFNAME=lo"} {
+		name, value, _ := strings.Cut(setting, "=")
+		t.Setenv(name, value)
+	}
+}
+
+func withJobs(t *testing.T) {
+	t.Helper()
+	inJobsFolder(t, "IOBOUND_TEST_JOBS")
+}
+
+// writePhotos puts generated ones in class folders below photos.
+func writePhotos(t *testing.T) {
+	t.Helper()
+	testkit.Check(t, sample.Write(t.Context(), "photos"))
+}
+
+// onTwoCPUs starts a line for a rig whose answer depends on their number.
+func onTwoCPUs() string {
+	if runtime.NumCPU() > 2 {
+		return "taskset -c 0,1 "
+	}
+	return ""
+}
+
+func traceJob(t *testing.T, line string) *result.Result {
+	t.Helper()
+	r := runApart(t, line, strings.Fields(onTwoCPUs())...)
+	for _, warning := range r.Warnings {
+		if !strings.HasPrefix(warning, "The machine's limit was not measured") && !strings.HasPrefix(warning, "This kernel has no Landlock") {
+			t.Errorf("warning: %s", warning)
+		}
+	}
+	t.Logf("%s\nsteps %+v\nverdict %+v", line, r.Loader.Steps, r.Verdict)
+	return r
+}
+
+func stepNamed(t *testing.T, r *result.Result, name, kind string) result.Step {
+	t.Helper()
+	at := slices.IndexFunc(r.Loader.Steps, func(s result.Step) bool { return s.Name == name && s.Kind == kind })
+	if at < 0 {
+		t.Fatalf("no %s step %s", kind, name)
+	}
+	return r.Loader.Steps[at]
+}
+
+func fixNames(r *result.Result) (names []string) {
+	for _, f := range r.Verdict.Fixes {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+func TestJobRigsNameTheirCauses(t *testing.T) {
+	for _, c := range []struct{ cause, flags, fix string }{
+		{"transform", "--warp 6 --step 5", "drop_transform"},
+		{"storage", "--read 10 --step 10", "workers"},
+		{"collate", "--collate 6 --step 5", ""},
+		{"workers", "--workers 0 --warp 2 --read 2 --step 30", "workers"},
+		{"worker_start", "--worker-start 300 --samples 64 --step 10", "persistent_workers"},
+		{"threads", "--threads 32 --step 5", "threads"},
+		{"affinity", "--one-cpu --warp 6 --step 5", "affinity"},
+		{"transfer", "--receive 40 --step 5", ""},
+	} {
+		t.Run(c.cause, func(t *testing.T) {
+			withJobs(t)
+			r := traceJob(t, forRigs+"python rig.py "+c.flags)
+			if v := r.Verdict; v.Bound != "loader" || v.Cause != c.cause || c.fix != "" && !slices.Contains(fixNames(r), c.fix) {
+				t.Errorf("bound %s, cause %s, fixes %v", v.Bound, v.Cause, fixNames(r))
+			}
+		})
+	}
+}
+
+func TestJobRatesAndStepsAreThoseOfTheRig(t *testing.T) {
+	withJobs(t)
+	// Sleeping sets the rates, so that they do not depend on the CPUs. A validation comes before each epoch.
+	r := traceJob(t, forRigs+"python rig.py --read 20 --warp 3 --sharpen 1 --step 40 --validate 20")
+	for name, rates := range map[string][2]float64{
+		"job": {r.Achieved.ImagesPerSec, 2 / 0.024}, "loader": {r.Loader.ImagesPerSec, 2 / 0.024}, "demand": {r.Demand.ImagesPerSec, 8 / 0.04},
+	} {
+		if ratio := rates[0] / rates[1]; ratio < 0.8 || ratio > 1.1 {
+			t.Errorf("the %s has %.0f img/s, want %.0f", name, rates[0], rates[1])
+		}
+	}
+	warp, sharpen, waiting := stepNamed(t, r, "Warp", "transform"), stepNamed(t, r, "sharpen", "transform"), stepNamed(t, r, "waiting in Samples.__getitem__", "read")
+	for _, share := range [][2]float64{{warp.Share, 3.0 / 24}, {sharpen.Share, 1.0 / 24}, {waiting.Share, 20.0 / 24}} {
+		if math.Abs(share[0]-share[1]) > 0.05 {
+			t.Errorf("a step has the share %.3f, want %.3f", share[0], share[1])
+		}
+	}
+	if source := strings.Split(string(testkit.Read(t, sharpen.File)), "\n"); !strings.HasPrefix(source[sharpen.Line-1], "def sharpen") {
+		t.Errorf("sharpen is not at %s:%d", sharpen.File, sharpen.Line)
+	}
+	l := r.Trace.DataLoader
+	if l.BatchSize != 8 || l.Workers != 2 || r.Settings.Shape != [3]int{3, 8, 8} || r.Demand.Source != "replay" || r.Loader.Source != "job" || r.Trace.Timeline == nil {
+		t.Errorf("%+v, %+v", l, r.Settings)
+	}
+	if r.Pipeline.ImagesPerSec != 0 || r.Dataset.Generated {
+		t.Error("it has a ceiling, though the job reads no file")
+	}
+}
+
+func TestJobThatIsFedGetsNoFix(t *testing.T) {
+	withJobs(t)
+	if v := traceJob(t, forRigs+"python rig.py --read 1 --step 40").Verdict; v.Bound != "gpu" || v.Cause != "" || v.Fixes != nil {
+		t.Errorf("%+v", v)
+	}
+}
+
+func TestJobOnAFolderGetsACeilingAndSmallerImages(t *testing.T) {
+	for _, variable := range []string{"IOBOUND_TEST_JOBS", "IOBOUND_TEST_OLDEST"} {
+		t.Run(variable, func(t *testing.T) {
+			inJobsFolder(t, variable)
+			writePhotos(t)
+			r := traceJob(t, forRigs+"python folder.py photos plain")
+			stepNamed(t, r, "RandomResizedCrop", "transform")
+			at := slices.Index(fixNames(r), "resize")
+			if r.Verdict.Cause != "decode" || at < 0 || r.Pipeline.ImagesPerSec <= 0 || r.Dataset.Images != r.Trace.DataLoader.Samples {
+				t.Fatalf("cause %s, fixes %v, data %+v", r.Verdict.Cause, fixNames(r), r.Dataset)
+			}
+			testkit.WantText(t, succeed(t, strings.TrimPrefix(r.Verdict.Fixes[at].Code, "iobound ")).stdout, fmt.Sprintf("Packed %d images", r.Dataset.Images))
+		})
+	}
+}
+
+func TestJobsOfEveryFramework(t *testing.T) {
+	const twoRanks = "--nproc-per-node 2 --standalone --local-addr 127.0.0.1"
+	for _, c := range []struct {
+		name, line, step string
+		batch, ranks     int
+	}{
+		{"timm", "python folder.py photos timm", "RandAugment", 8, 1},
+		{"Lightning", "python lightning_job.py photos 1", "ElasticTransform", 4, 1},
+		{"Lightning's ranks", "python lightning_job.py photos 2", "ElasticTransform", 4, 2},
+		{"Trainer", "python trainer_job.py photos", "GaussianBlur", 4, 1},
+		{"accelerate", "accelerate launch --cpu --num_processes 1 trainer_job.py photos", "GaussianBlur", 4, 1},
+		{"Ultralytics", "python yolo_job.py photos", "RandomPerspective", 4, 1},
+		{"iterable", "python rig.py --iterable --warp 4", "Warp", 8, 1},
+		{"spawn", "python rig.py --start-method spawn --warp 4", "Warp", 8, 1},
+		{"forkserver", "python rig.py --start-method forkserver --persistent --warp 4", "Warp", 8, 1},
+		{"torchrun", "torchrun " + twoRanks + " rig.py --workers 1 --warp 4", "Warp", 8, 2},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			withJobs(t)
+			if strings.Contains(c.line, "photos") {
+				writePhotos(t)
+			}
+			r := traceJob(t, forFrameworks+c.line)
+			stepNamed(t, r, c.step, "transform")
+			if r.Trace.DataLoader.BatchSize != c.batch || len(r.Trace.Ranks) != c.ranks || r.Trace.NoTraining || r.Demand.ImagesPerSec <= 0 {
+				t.Errorf("%+v", r.Trace)
+			}
+			for _, saved := range filesBelow(t, "saved") {
+				if strings.Contains(saved, ".ckpt") || strings.Contains(saved, "checkpoint") || strings.Contains(saved, ".pt") {
+					t.Errorf("it saved %s", saved)
+				}
+			}
+		})
+	}
+}
+
+func TestJobWithASlowRankNamesIt(t *testing.T) {
+	const rig = " rig.py --workers 1 --read 2 --slow-rank-read 10 --step 10"
+	check := func(t *testing.T, r *result.Result) {
+		t.Helper()
+		if c := r.Cluster; c == nil || c.SlowestRank != 1 || len(c.Stragglers) != 1 || r.Verdict.Cause != "storage" || !slices.Contains(fixNames(r), "straggler") {
+			t.Errorf("%+v, %+v", r.Cluster, r.Verdict)
+		}
+	}
+	t.Run("torchrun", func(t *testing.T) {
+		withJobs(t)
+		check(t, traceJob(t, forRigs+"torchrun --nproc-per-node 2 --standalone --local-addr 127.0.0.1"+rig))
+	})
+	t.Run("mpirun", func(t *testing.T) {
+		withJobs(t)
+		launcher := mpirun(t)
+		launcher[len(launcher)-1] = "2"
+		script := fmt.Sprintf("RANK=$OMPI_COMM_WORLD_RANK WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 MASTER_PORT=%d exec python%s", freePort(t), rig)
+		testkit.Check(t, os.WriteFile("task.sh", []byte(script), 0o644))
+		check(t, runApart(t, forRigs+"sh task.sh", launcher...))
+	})
+}
+
+func TestJobsLoaderIsGuarded(t *testing.T) {
+	withJobs(t)
+	const guard, rig = "--test-io --duration 300ms --tolerance 20% ", " -- python rig.py --read 8 --sharpen 1 --warp "
+	succeed(t, guard+"--save-baseline main.json"+rig+"1")
+	testkit.WantText(t, succeed(t, guard+"--baseline main.json"+rig+"1").stdout, "Your loader alone delivers", "The guard passes")
+	for _, old := range [][]string{{"--baseline", "main.json"}, {"--baseline-cmd", "python rig.py --read 8 --sharpen 1 --warp 1"}} {
+		slower := iobound(t, guard, append(old, strings.Fields(rig+"12")...)...)
+		if slower.status != exitFailed || !strings.Contains(slower.stdout, "Warp takes 12") {
+			t.Errorf("%s: %+v", old[0], slower)
+		}
+	}
+}
