@@ -59,13 +59,14 @@ func slowerSteps(old, now *Loader, before, after series) string {
 		speed = math.Exp(after.machine.speed - before.machine.speed)
 	}
 	type rise struct {
-		name     string
-		from, to float64
+		name string
+		// to is what measured would be on the machine as it was.
+		from, to, measured float64
 	}
 	var rises []rise
 	total := 0.0
 	for _, s := range now.Steps {
-		one := rise{name: s.Name, to: (s.MillisPerImage-s.WaitMillis)*speed + s.WaitMillis}
+		one := rise{name: s.Name, measured: s.MillisPerImage, to: (s.MillisPerImage-s.WaitMillis)*speed + s.WaitMillis}
 		if at := slices.IndexFunc(old.Steps, func(o Step) bool { return o.Name == s.Name }); at >= 0 {
 			one.from = old.Steps[at].MillisPerImage
 		}
@@ -80,9 +81,9 @@ func slowerSteps(old, now *Loader, before, after series) string {
 		switch {
 		case one.to-one.from < max(least, total*shareDoubt):
 		case one.from == 0:
-			causes = append(causes, fmt.Sprintf("%s is new, and takes %.3g ms per image", one.name, one.to))
+			causes = append(causes, fmt.Sprintf("%s is new, and takes %.3g ms per image", one.name, one.measured))
 		default:
-			causes = append(causes, fmt.Sprintf("%s takes %.3g ms per image, against %.3g", one.name, one.to, one.from))
+			causes = append(causes, fmt.Sprintf("%s takes %.3g ms per image, against %.3g", one.name, one.measured, one.from))
 		}
 	}
 	return strings.Join(causes, "; ")

@@ -48,6 +48,7 @@ func withJobs(t *testing.T) {
 // writePhotos puts generated ones in class folders below photos.
 func writePhotos(t *testing.T) {
 	t.Helper()
+	testkit.Check(t, os.Mkdir("photos", 0o777))
 	testkit.Check(t, sample.Write(t.Context(), "photos"))
 }
 
@@ -225,7 +226,7 @@ func TestJobsLoaderIsGuarded(t *testing.T) {
 	testkit.WantText(t, succeed(t, guard+"--baseline main.json"+rig+"1").stdout, "Your loader alone delivers", "The guard passes")
 	for _, old := range [][]string{{"--baseline", "main.json"}, {"--baseline-cmd", "python rig.py --read 8 --sharpen 1 --warp 1"}} {
 		slower := iobound(t, guard, append(old, strings.Fields(rig+"12")...)...)
-		if slower.status != exitFailed || !strings.Contains(slower.stdout, "Warp takes 12") {
+		if slower.status != exitFailed || !strings.Contains(slower.stdout, "loader: Warp takes") {
 			t.Errorf("%s: %+v", old[0], slower)
 		}
 	}

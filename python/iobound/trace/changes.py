@@ -37,7 +37,9 @@ def thread_libraries() -> list[str]:
 
 def cap_threads(patches: Patches, _dataset: Any, _options: Options) -> None:
     """Also overrules a data set that raises the number again."""
-    setters = [(torch, "set_num_threads")] + [(sys.modules["cv2"], "setNumThreads")] * ("cv2" in sys.modules)
+    setters = [(torch, "set_num_threads")]
+    if "cv2" in sys.modules:
+        setters.append((sys.modules["cv2"], "setNumThreads"))
     for module, name in setters:
         getattr(module, name)(1)
         patches.intercept(module, name, lambda *_: None)

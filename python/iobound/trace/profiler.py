@@ -64,6 +64,7 @@ class Profiler:
         method = "__iter__" if isinstance(dataset, IterableDataset) else "__getitem__"
         self.outermost = step_of(getattr(type(dataset), method, dataset), "other", f"{type(dataset).__name__}.{method}")
         self.functions: list[types.FunctionType] | None = None
+        self.classified: dict[tuple[Any, ...], Step | None] = {}
         self.fetches = 0
         self.files: list[str] = []
         self.opens = 0
@@ -118,12 +119,12 @@ class Profiler:
             patches.undo()
 
     def add_timers(self, patches: Patches, fetcher: Any) -> None:
+        collate = step_of(fetcher.collate_fn, "collate", "")  # before its code is swapped
         for function in self.functions or ():
             if function.__name__ != "read_file":  # it is timed as an opening
                 patches.reroute(function, self.call)
         if "cv2" in sys.modules:
             patches.intercept(sys.modules["cv2"], "imdecode", functools.partial(self.timed, steps.DECODE))
-        collate = step_of(fetcher.collate_fn, "collate", "")
         patches.set(fetcher, "collate_fn", functools.partial(self.timed, collate, fetcher.collate_fn))
 
     def open(self, real: Handler, /, *args: Any, **kwargs: Any) -> Any:
@@ -134,11 +135,12 @@ class Profiler:
         return self.timed(steps.DECODE if real.__name__ == "imread" else steps.READ, real, *args, **kwargs)
 
     def call(self, real: Handler, /, *args: Any, **kwargs: Any) -> Any:
-        try:
-            step = steps.classify(real.__code__, real.__globals__.get("__name__") or "", args)
-        except Exception:
-            step = None
-        return self.timed(step, real, *args, **kwargs)
+        kind_of_call = (id(real.__code__), *map(type, args[:2]))
+        if kind_of_call not in self.classified:
+            self.classified[kind_of_call] = None
+            with contextlib.suppress(Exception):
+                self.classified[kind_of_call] = steps.classify(real.__code__, real.__globals__.get("__name__") or "", args)
+        return self.timed(self.classified[kind_of_call], real, *args, **kwargs)
 
     def timed(self, step: Step | None, real: Handler, /, *args: Any, **kwargs: Any) -> Any:
         watch = self.watch

@@ -9,6 +9,8 @@ import signal
 from collections.abc import Iterator
 from typing import Any
 
+from torch.utils.data._utils import signal_handling
+
 from .loaders import length_of, plain_copy
 from .worker import SetUp
 
@@ -109,6 +111,10 @@ class Source:
 
     def close(self) -> None:
         if self.workers():
+            # Workers that end with batches in hand may abort, which PyTorch would raise in this process.
+            if self.iterator._worker_pids_set:
+                signal_handling._remove_worker_pids(id(self.iterator))
+                self.iterator._worker_pids_set = False
             self.thaw()
             self.iterator._shutdown_workers()
         self.freeze()

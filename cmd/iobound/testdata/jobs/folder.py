@@ -11,7 +11,7 @@ if kind == "timm":
 
     loader = timm.data.create_loader(
         timm.data.create_dataset("", root),
-        input_size=32,
+        input_size=(3, 32, 32),
         batch_size=8,
         is_training=True,
         auto_augment="rand-m9-n4",
