@@ -162,7 +162,7 @@ func jobAdvice(r *result.Result) string {
 		return "Run again while nothing else uses the machine, or with longer trials: --duration 5s."
 	case v.Bound == "gpu" && v.Fixes == nil:
 		return "Nothing needs changing: faster loading would not speed training up."
-	case v.Fixes == nil:
+	case v.Fixes == nil && v.NoGain != nil:
 		return "No change that was tried helps. This loader needs more CPUs, or less work per image."
 	}
 	return ""

@@ -17,7 +17,7 @@ const (
 	columns, barCells, timelineCells = 80, 20, 72
 	// Of a longer table, the first and the last rows are shown.
 	shownRows       = 8
-	stepNameColumns = 30
+	stepNameColumns = 33
 )
 
 // screen is text for a terminal. The user's words in it cannot drive that.

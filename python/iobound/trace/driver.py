@@ -1,11 +1,13 @@
 """Feeds the job as iobound commands, and holds it still between commands.
 
 The training loader's epoch never ends for the job: its turns happen here, at the same cost. So a plain loop never
-reaches its validation or its end, and no rank can leave an epoch before another.
+reaches its validation or its end, and no rank can leave an epoch before another. A job that fails beyond
+len(loader), as timm's does, is started again with ENDS_EPOCHS.
 """
 
 from __future__ import annotations
 
+import os
 import time
 from typing import Any, Callable
 
@@ -21,13 +23,14 @@ from .window import Window
 
 # A loop that takes this many batches, and an epoch's, without a step is not training, and is given an end.
 MAX_UNTRAINED_BATCHES = 1024
+ENDS_EPOCHS = os.environ.get("IOBOUND_TRACE_EPOCHS") == "end"
 
 
 class Driver:
     def __init__(self, track: Track, iterator: Any, position: int) -> None:
         self.track = track
         self.own = Source(track.loader, iterator, position)
-        feeder.take_over(iterator)
+        feeder.take_over(iterator, self.begin_epoch)
         self.copies = Copies(track)
         self.others = feeder.OtherLoaders()
         self.replay = Replay()
@@ -35,6 +38,9 @@ class Driver:
         # Without training steps, batches are counted in their place.
         self.trains = STEPS.count() > 0
         self.fetches = self.fetches_at_step = self.latest_step = 0
+        # How many batches the job expects of an epoch, if that is known, and how many it has had of this one.
+        self.expected = self.own.epoch_batches
+        self.given = position
         self.sample: Message = {}
         # The job is fed from the source or, without one, from the replay. The window is None until the first command.
         self.source: Source | None = self.own
@@ -47,11 +53,15 @@ class Driver:
 
     def begin_pass(self, track: Track, make_iterator: Callable[[], Any]) -> Any:
         if track is self.track:
-            self.interrupt()
-            return feeder.Handle(track.loader)
+            self.begin_epoch()
+            return feeder.Handle(track.loader, self.begin_epoch)
         if track.trained < 2:
             self.interrupt()
         return make_iterator()
+
+    def begin_epoch(self) -> None:
+        self.interrupt()
+        self.given = 0
 
     def interrupt(self) -> None:
         """Keeps a validation from giving the workers free time."""
@@ -63,6 +73,7 @@ class Driver:
         if track is not self.track and track.trained >= 2 and feeder.replaces(track, self.track):
             Source(track.loader, iterator).close()
             self.track = track
+            self.given = track.fetches - 1
         if track is self.track:
             return self.fetch_main()
         if track.trained >= 2:
@@ -85,6 +96,11 @@ class Driver:
         return batch
 
     def count_fetch(self) -> None:
+        if self.given == self.expected > 0:
+            if ENDS_EPOCHS:
+                raise StopIteration
+            events.write_once("overran")
+        self.given += 1
         self.fetches += 1
         if self.step() > self.latest_step:
             self.latest_step = self.step()

@@ -17,24 +17,27 @@ REPLACED_AFTER_STEPS = 4
 class Handle(_BaseDataLoaderIter):  # type: ignore[misc]
     """What the job gets for a new epoch of its training loader. It has no workers, since the driver gives the batches."""
 
-    def __init__(self, loader: Any) -> None:
+    def __init__(self, loader: Any, begin_epoch: Callable[[], None]) -> None:
         self._index_sampler = loader._index_sampler
+        self.begin_epoch = begin_epoch
 
     def _reset(self, *_: Any, **__: Any) -> None:
-        pass
+        self.begin_epoch()
 
 
-def take_over(iterator: Any) -> None:
-    """Keeps the job from restarting or ending the workers of an iterator."""
-    for name in ("_reset", "_shutdown_workers"):
-        if hasattr(iterator, name):
-            setattr(iterator, name, only_for_the_hook(getattr(iterator, name)))
+def take_over(iterator: Any, begin_epoch: Callable[[], None]) -> None:
+    """Keeps the job from restarting or ending the workers of an iterator. With persistent workers, a reset is a new epoch."""
+    iterator._reset = only_for_the_hook(iterator._reset, begin_epoch)
+    if hasattr(iterator, "_shutdown_workers"):
+        iterator._shutdown_workers = only_for_the_hook(iterator._shutdown_workers, lambda: None)
 
 
-def only_for_the_hook(method: Callable[..., None]) -> Callable[..., None]:
+def only_for_the_hook(method: Callable[..., None], for_the_job: Callable[[], None]) -> Callable[..., None]:
     def guarded(*args: Any, **kwargs: Any) -> None:
         if INSIDE.active:
             method(*args, **kwargs)
+        else:
+            for_the_job()
 
     return guarded
 

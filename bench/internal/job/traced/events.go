@@ -13,7 +13,7 @@ import (
 
 // event is a line of the log that all of a job's processes append to.
 type event struct {
-	// Kind is "python", "torch" or "loader" for how far the hook got, "fault", "no_landlock", "steps", "hello" or "span".
+	// Kind is "python", "torch" or "loader" for how far the hook got, "fault", "no_landlock", "overran", "steps", "hello" or "span".
 	Kind    string
 	Message string
 	// Label names a loader of one process.

@@ -34,7 +34,10 @@ func (s *Session) TryFixes(ctx context.Context) error {
 			break
 		}
 		s.Progress.Wait("trying a fix: " + c.Name)
-		switch err = s.try(ctx, c, &spent); {
+		if err = s.try(ctx, c, &spent); s.failedBeyondEpoch() {
+			err = s.tryAfterRestart(ctx, c, &spent)
+		}
+		switch {
 		case errors.Is(err, errInapplicable):
 			err = nil
 		case errors.As(err, &refusal{}):
@@ -67,6 +70,16 @@ func (s *Session) allCandidates(ctx context.Context) ([]candidate, error) {
 		decoding = nil
 	}
 	return append(candidates(t, s.profile, onGPU), decoding...), cmp.Or(err, ctx.Err())
+}
+
+func (s *Session) tryAfterRestart(ctx context.Context, c candidate, spent *float64) error {
+	if err := s.restart(ctx); err != nil {
+		return err
+	}
+	if err := s.warmUp(ctx); err != nil {
+		return err
+	}
+	return s.try(ctx, c, spent)
 }
 
 func (s *Session) try(ctx context.Context, c candidate, spent *float64) error {

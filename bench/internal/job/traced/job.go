@@ -30,14 +30,16 @@ type job struct {
 	hook  hook
 	group *ranks.Group
 	// limit is how long the job may take to start training, and to obey a command.
-	limit  time.Duration
-	family *command.Family
+	limit time.Duration
+	// endsEpochs lets the job's epochs end when it expects them to.
+	endsEpochs bool
+	family     *command.Family
 	// own are the processes that this iobound started. hellos are those of all ranks.
 	own    []*process
 	hellos []hello
 	// step is the job's count of training steps, and hasEnded is set once it has no more.
-	step     int
-	hasEnded bool
+	step                 int
+	hasEnded, hasCrashed bool
 
 	stop context.CancelFunc
 	// exited is closed when nothing of the job runs any more. Only then are ending and exit set.
@@ -85,10 +87,14 @@ func (j *job) launch(ctx context.Context, args []string, mode string) {
 	ctx, j.stop = context.WithCancel(ctx)
 	j.exited = make(chan struct{})
 	started := make(chan *command.Family, 1)
+	env := j.hook.environment(mode)
+	if j.endsEpochs {
+		env = append(env, "IOBOUND_TRACE_EPOCHS=end")
+	}
 	go func() {
 		defer close(j.exited)
 		j.ending, j.exit = command.Run(ctx, command.Spec{
-			Args: args, Env: j.hook.environment(mode), Limit: command.NoLimit, Abrupt: true, Leftovers: j.hook.leftovers(),
+			Args: args, Env: env, Limit: command.NoLimit, Abrupt: true, Leftovers: j.hook.leftovers(),
 			Started: func(f *command.Family) { started <- f }, Line: func(string) bool { return false },
 		})
 	}()
@@ -219,6 +225,7 @@ func (p *process) exchange(line []byte, r *reply) error {
 // crash gives the job a moment to say its last words.
 func (j *job) crash(cause error) error {
 	const lastWords = 300 * time.Millisecond
+	j.hasCrashed = true
 	select {
 	case <-j.exited:
 	case <-time.After(lastWords):

@@ -58,6 +58,8 @@ type Session struct {
 	timed   events
 	profile profile
 	jobs    []*job
+	// restarted is set once the job has been started a second time.
+	restarted bool
 }
 
 // New starts nothing yet.
@@ -69,21 +71,40 @@ func New(q Request, out *result.Result) *Session {
 // Start runs the job up to its first training steps, and opens a copy of its loader.
 func (s *Session) Start(ctx context.Context) (err error) {
 	s.Progress.Wait("waiting for the job to start training")
-	if s.loader, err = s.startLoader(ctx, s.Command); err != nil {
-		return err
-	}
-	s.training = &training{job: s.loader.job}
-	if err := s.describe(s.out, s.training.hellos); err != nil {
-		return err
-	}
 	if s.OldCommand != "" {
 		if s.old, err = s.startLoader(ctx, command.Shell(s.OldCommand)); err != nil {
 			return fmt.Errorf("--baseline-cmd: %w", err)
 		}
+	}
+	if err := s.startJob(ctx); err != nil {
+		return err
+	}
+	return s.describe(s.out, s.training.hellos)
+}
+
+func (s *Session) startJob(ctx context.Context) (err error) {
+	if s.loader, err = s.startLoader(ctx, s.Command); err != nil {
+		return err
+	}
+	s.training = &training{job: s.loader.job}
+	if s.old != nil {
+		s.old.Trials, s.old.calibration = nil, nil // they go in pairs with the new loader's
 		s.loader.Meter = inTurns(s.loader.Meter, s.old.Part)
 	}
 	s.loader.AfterTrial = s.recordLoader
 	return nil
+}
+
+// failedBeyondEpoch reports whether the job crashed after it got more batches than it expects of an epoch.
+func (s *Session) failedBeyondEpoch() bool {
+	return s.training.hasCrashed && s.training.hook.events().has("overran")
+}
+
+// restart is for such a job. From then on, its epochs end.
+func (s *Session) restart(ctx context.Context) error {
+	s.Progress.Wait("starting the job again, as it needs its epochs to end")
+	s.restarted = true
+	return s.startJob(ctx)
 }
 
 func (s *Session) startLoader(ctx context.Context, args []string) (*alone, error) {
@@ -94,7 +115,8 @@ func (s *Session) startLoader(ctx context.Context, args []string) (*alone, error
 	if s.LoaderOnly || s.Guarded {
 		planned = aloneTrials
 	}
-	j := &job{group: s.Group, limit: s.Limit}
+	// A launcher's task cannot be started again, so it takes no risk with an endless epoch.
+	j := &job{group: s.Group, limit: s.Limit, endsEpochs: s.restarted || s.Group != nil}
 	s.jobs = append(s.jobs, j)
 	if err := j.start(ctx, args, mode); err != nil {
 		return nil, j.explain(err)

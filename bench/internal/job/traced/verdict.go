@@ -59,13 +59,27 @@ func (l *live) add(all replies) {
 
 // MeasureJob times the job, its replay and its loader alone in turns, until the verdict is settled.
 func (s *Session) MeasureJob(ctx context.Context) error {
-	t := s.training
+	err := s.measureJob(ctx)
+	if !s.failedBeyondEpoch() {
+		return err
+	}
+	if err := s.restart(ctx); err != nil {
+		return err
+	}
+	return s.measureJob(ctx)
+}
+
+func (s *Session) warmUp(ctx context.Context) error {
 	s.Progress.Wait("letting the job warm up")
-	own := *s.loader.source
-	own.name = "own"
-	s.own = &own
-	if err := t.warmUp(ctx, s.own, s.Length); err != nil {
-		return t.explain(err)
+	s.own = new(*s.loader.source)
+	s.own.name = "own"
+	return s.training.explain(s.training.warmUp(ctx, s.own, s.Length))
+}
+
+func (s *Session) measureJob(ctx context.Context) error {
+	t := s.training
+	if err := s.warmUp(ctx); err != nil {
+		return err
 	}
 	s.Progress.Wait("measuring the job, with its own data and with replayed batches")
 	s.live = newLive(t, s.own, s.Length)

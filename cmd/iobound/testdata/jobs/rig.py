@@ -97,7 +97,7 @@ def parse():
     counts = {"samples": 100_000, "batch": 8, "workers": 2, "epochs": 10_000, "threads": 0, "validate": 0, "status": 0}
     for name, default in counts.items():
         parser.add_argument("--" + name, type=int, default=default)
-    for name in ("iterable", "persistent", "one-cpu"):
+    for name in ("iterable", "persistent", "one-cpu", "counts-batches"):
         parser.add_argument("--" + name, action="store_true")
     parser.add_argument("--start-method")
     return parser.parse_args()
@@ -129,7 +129,8 @@ def main():
         with torch.no_grad():
             for _ in validation:
                 time.sleep(0.01)
-        for images, labels, _ in loader:
+        for number, (images, labels, _) in enumerate(loader):
+            assert not a.counts_batches or number < len(loader)
             end = time.perf_counter() + a.step / 1000
             optimizer.zero_grad()
             torch.nn.functional.cross_entropy(model(images.flatten(1)), labels).backward()
