@@ -44,6 +44,8 @@ func doubt(r *result.Result, t terms) string {
 			return t.delivers + ", which is the speed of cold storage, but the data fits in memory and later epochs may be faster"
 		}
 		return fmt.Sprintf("%s where the storage gives %s, so it read from a cache or from other data", t.delivers, t.machine)
+	case "unfinished":
+		return "your command fell silent or reached its time limit, so its rate may hide a stall"
 	case "cpu_only":
 		return "your job never left the CPU, so its rate says nothing about a GPU"
 	case "data_timer":
@@ -90,6 +92,8 @@ func unclearAdvice(r *result.Result) string {
 		return "Run again with --engine turbo."
 	case "unlike_cache":
 		return "Time the loader in the state that training will live in: after a whole epoch if the data fits in memory, and otherwise on a new shuffle."
+	case "unfinished":
+		return "Run the command by itself to see whether it hangs. If it is only slow to print, make it print more often or raise --cmd-timeout."
 	case "cpu_only":
 		return "Move the network and its batches to the GPU, and check with iobound gpus --watch."
 	case "data_timer":

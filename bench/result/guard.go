@@ -108,6 +108,7 @@ func Check(baseline, candidate *Result, limits Limits) *Guard {
 	}
 	c.compareLoaders()
 	c.gates(limits)
+	c.doubtUnfinished()
 	for i, f := range g.Findings {
 		if slices.Contains(limits.Skip, f.Name) {
 			f.Outcome, f.Reason, f.TrialsNeeded, f.BaselineTooNoisy = unchecked, "it was skipped", 0, false
@@ -116,6 +117,22 @@ func Check(baseline, candidate *Result, limits Limits) *Guard {
 	}
 	g.conclude()
 	return g
+}
+
+// doubtUnfinished keeps a finding from passing on the rate of a command that may have hung.
+func (c comparison) doubtUnfinished() {
+	r := c.candidate
+	ofLoader := r.Loader != nil && r.Loader.Unfinished != ""
+	for i, f := range c.Findings {
+		restsOnIt := f.Name == "min_headroom" && r.unfinishedLog() != nil || ofLoader && (f.Name == "loader" || f.Name == "min_rate")
+		if restsOnIt && f.Outcome != failed {
+			f.Outcome = undecided
+			f.Reason = "the command fell silent or reached --cmd-timeout, so its rate may hide a stall"
+			f.TrialsNeeded = 0
+			f.BaselineTooNoisy = false
+			c.Findings[i] = f
+		}
+	}
 }
 
 func (g *Guard) conclude() {

@@ -52,6 +52,29 @@ type Log struct {
 	Origin string `json:"origin,omitempty"`
 	// Shape names the program whose kind of lines it had.
 	Shape string `json:"log_shape,omitempty"`
+	// Line is one of those that were used, and ReadAs what was read from it.
+	Line   string `json:"log_line,omitempty"`
+	ReadAs string `json:"log_read_as,omitempty"`
+	// LinesLeftOut are the other lines with a rate: those of start-up, of validation and other work, and repeats.
+	LinesUsed    int `json:"log_lines_used,omitempty"`
+	LinesLeftOut int `json:"log_lines_left_out,omitempty"`
+	// FirstEpochImagesPerSec is set if that epoch was slow, and is left out of the rate.
+	FirstEpochImagesPerSec float64 `json:"first_epoch_images_per_sec,omitempty"`
+	// Unfinished is "silent" for a command that stopped printing rates, and "time_limit" for one that was stopped before it had given enough.
+	Unfinished string `json:"unfinished,omitempty"`
+}
+
+// unfinishedLog is that of a command whose rate may hide a stall, or nil.
+func (r *Result) unfinishedLog() *Log {
+	switch {
+	case r.Loader != nil && r.Loader.Unfinished != "":
+		return &r.Loader.Log
+	case r.Achieved != nil && r.Achieved.Unfinished != "":
+		return &r.Achieved.Log
+	case r.Demand != nil && r.Demand.Unfinished != "":
+		return &r.Demand.Log
+	}
+	return nil
 }
 
 // Achieved is the rate at which the user's own job trained, waits included.

@@ -5,7 +5,7 @@ type Verdict struct {
 	// Bound is "gpu", "loader", "storage", "decode", "transfer" or "unclear".
 	Bound string `json:"bound"`
 	// Unclear says why, if so: "overlap", "noisy", "cpus_unused", "uneven_reads", "lower_bound", "go_engine",
-	// "go_decoders", "unlike_cache", "data_timer", "job_slower", "job_faster" or "cpu_only".
+	// "go_decoders", "unlike_cache", "data_timer", "job_slower", "job_faster", "unfinished" or "cpu_only".
 	Unclear string `json:"unclear,omitempty"`
 	// Cause says why a traced job waits: "transform", "decode", "storage", "collate", "workers", "worker_start",
 	// "threads", "affinity" or "transfer".
@@ -74,6 +74,9 @@ func Judge(r *Result) *Verdict {
 		if why := r.contradiction(v, delivered, allStages); why != "" {
 			v.Bound, v.Unclear = "unclear", why
 		}
+	}
+	if v.Bound == "gpu" && r.unfinishedLog() != nil {
+		v.Bound, v.Unclear = "unclear", "unfinished"
 	}
 	if r.Watch != nil && r.Watch.CPUOnly {
 		v.Bound, v.Unclear = "unclear", "cpu_only"

@@ -134,7 +134,7 @@ func TestScopes(t *testing.T) {
 		"Keras validates at the end": {"Epoch 1/2\n400/500 ━━━ 8s 85ms/step - loss: 1\r500/500 ━━━ 99s 198ms/step - loss: 1 - val_loss: 2\n",
 			Scope{BatchSize: 100}, "1176"},
 		"an unnamed validation bar": {"1%|#| 500/500 [02:05<00:00,  4.00it/s]\n1%|#| 90/90 [00:01<00:00, 90.00it/s]", Scope{BatchSize: 100}, "400"},
-		"a resumed detectron2": {" iter: 50019  time: 0.2500  data_time: 0.0500  lr: 1\n iter: 50399  time: 0.2600  data_time: 0.0700  lr: 1",
+		"a resumed detectron2": {" iter: 50019  total_loss: 1  time: 0.2500  data_time: 0.0500  lr: 1\n iter: 50399  total_loss: 1  time: 0.2600  data_time: 0.0700  lr: 1",
 			Scope{BatchSize: 52}, "200 fed 260"},
 	} {
 		if got := summary(parse(Options{}, c.scope, c.log)); got != c.want {
@@ -234,8 +234,8 @@ func TestLoadersLogs(t *testing.T) {
 
 func TestWhatCannotBeReadSaysWhy(t *testing.T) {
 	for log, want := range map[string]string{
-		"": "no lines at all", "loss 3\n-5 images/sec\n0 images/sec\n1.2k images/sec": "--rate-regex", noise: "validation", testIOLine: "--loader-log",
-		"812,44 images/sec": `"812,44" in the line`, "1.234,5 img/s": `"1.234,5"`, "rate: 1 234 images/sec": `"1 234"`, "1\u202f234 images/sec": `234" in`,
+		"": "no lines at all", "loss 3\n-5 images/sec\n1.2k images/sec": "--rate-regex", "0 images/sec": "are zero", noise: "validation", testIOLine: "--loader-log",
+		"812,44 images/sec": `the number "812,44"`, "1.234,5 img/s": `"1.234,5"`, "rate: 1 234 images/sec": `"1 234"`, "1\u202f234 images/sec": `234", which`,
 		"1'234 images/sec": `"1'234"`, "images/sec: 812,44": `"812,44"`, "Epoch[0] Batch [20]\tSpeed: 812,44 samples/sec": `"812,44"`,
 	} {
 		_, err := parse(Options{}, Scope{}, log)
@@ -288,6 +288,9 @@ func FuzzParse(f *testing.F) {
 		for line := range examples {
 			f.Add(line + "\n" + strings.ReplaceAll(line, "1", "2"))
 		}
+	}
+	for _, c := range namedCases {
+		f.Add(c.log(3))
 	}
 	f.Fuzz(func(t *testing.T, log string) {
 		r, err := parse(Options{}, Scope{BatchSize: 8}, log)

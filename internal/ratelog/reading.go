@@ -3,9 +3,7 @@ package ratelog
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/human"
@@ -16,25 +14,18 @@ const (
 	Trials = 6
 	// nominalBatch weighs a trial where the log does not say how many images a step has.
 	nominalBatch = 1000
-	// Malformed numbers are an error from this share of the lines on. Below it they are ranks that wrote over each other.
-	malformedShare = 0.1
+	// Unreadable lines are an error from this share on. Below it they are ranks that wrote over each other.
+	unreadableShare = 0.1
 	// With less of a step left than this, subtracting the data time gives mostly rounding.
 	minComputeShare = 0.01
 	// A log whose ends differ by this factor holds no one rate.
 	changedFactor = 1.5
 )
 
-// Scope is what a log's lines may leave unsaid. Zero is unknown.
-type Scope struct {
-	// BatchSize is over all GPUs.
-	BatchSize int
-	// GPUs is how many the job uses, and VisibleGPUs a guess at that.
-	GPUs, VisibleGPUs int
-}
-
 // Reading is what a log says, over all GPUs.
 type Reading struct {
-	Shape string
+	// Log has all but the origin.
+	Log result.Log
 	// Rate includes any waiting for data.
 	Rate result.Rate
 	// WaitShare is set if the log has a data timer, and Fed, the rate without that time, if it can be derived.
@@ -52,93 +43,73 @@ func (r *Reading) warn(format string, args ...any) {
 
 // Reading sums up the lines so far.
 func (p *Parser) Reading(scope Scope) (*Reading, error) {
-	s, err := p.choose()
+	s, err := p.choose(scope)
 	if err != nil {
 		return nil, err
 	}
-	f, r := p.found[s], &Reading{Shape: s.name, Synthetic: p.synthetic}
-	if float64(f.malformed) > malformedShare*float64(f.lines) {
-		return nil, fmt.Errorf("the number %s could be read in two ways, or none; print it like 1234.5, or pick the figure out with --rate-regex", f.firstMalformed)
-	} else if f.malformed > 0 {
-		r.warn("left out %s with a broken number, such as %s.", human.Count(f.malformed, "line"), f.firstMalformed)
+	r := &Reading{Log: result.Log{Shape: s.program, Unfinished: p.unfinished}, Synthetic: p.memory.synthetic}
+	if float64(s.unreadable) > unreadableShare*float64(s.lines) {
+		return nil, s.problem
 	}
-	windows, sample := r.combine(s, f)
-	// images is how many a unit of cost stands for, and weight how many to count for a step.
-	images, weight := 1.0, float64(cmp.Or(scope.BatchSize, nominalBatch))
-	switch {
-	case sample.perBatch && scope.BatchSize == 0:
-		return nil, fmt.Errorf("its lines (%s) count batches and do not say how many images one has; give --batch-size, the total over all GPUs", s.name)
-	case sample.perBatch:
-		if images = weight; s.general && s != p.typed {
-			r.warn("the rate is that of the bar %q, taken to count batches of %d. If that is not the right bar, use --rate-regex.", clip(f.example), scope.BatchSize)
-		}
-	case s.perRank:
-		images = float64(r.ranks(scope, p.rankBatch))
+	if s.unreadable > 0 {
+		r.warn("left out %s that could not be read, such as this one: %v.", human.Count(s.unreadable, "line"), s.problem)
 	}
-	r.rates(regroup(windows, min(len(windows), Trials)), images, weight, sample.timed)
+	m, err := r.measure(s, scope, p.memory.gpus)
+	if err != nil {
+		return nil, err
+	}
+	job := r.combine(m.streams)
+	r.setRates(regroup(job.windows, min(len(job.windows), Trials)), m.images, float64(cmp.Or(scope.BatchSize, nominalBatch)), s.timed)
+	r.describe(s, m, job, p.rateLines)
 	return r, nil
 }
 
-// steadyCount is how many windows a reading would rest on.
-func (p *Parser) steadyCount() int {
-	s, err := p.choose()
-	if err != nil || p.found[s].lines == 0 {
+// windowCount is about how many windows a reading would rest on.
+func (p *Parser) windowCount(scope Scope) int {
+	s, _ := p.choose(scope)
+	if s == nil {
 		return 0
 	}
-	windows, _ := new(Reading).combine(s, p.found[s])
-	return len(windows)
+	if s.lines == 0 {
+		return s.unreadable
+	}
+	return len(steadyWindows(s.longest()).windows)
 }
 
-// combine gives the windows of the whole job, and one of the lines behind them.
-func (r *Reading) combine(s *shape, f *findings) (windows []window, sample point) {
-	// A training bar has more lines than a validation bar, or else more steps.
-	names := slices.SortedFunc(maps.Keys(f.streams), func(a, b string) int {
-		return cmp.Or(len(f.streams[b])-len(f.streams[a]), len(b)-len(a), cmp.Compare(b, a))
-	})
-	longest := f.streams[names[0]]
-	windows, lastResort := steadyWindows(longest)
-	if lastResort != "" {
-		r.warn("its only rates are for %s, so the steady rate is higher.", lastResort)
+// combine gives the windows of the whole job.
+func (r *Reading) combine(streams [][]point) steady {
+	job := steadyWindows(streams[0])
+	if len(streams) > 1 {
+		r.warn("the rates of its %d nodes or labs were added up. If they ran on several machines, give one machine's lines alone.", len(streams))
 	}
-	if s.addUp && len(names) > 1 {
-		r.warn("the rates of its %d nodes or labs were added up. If they ran on several machines, give one machine's lines alone.", len(names))
-		for _, name := range names[1:] {
-			other, _ := steadyWindows(f.streams[name])
-			count := min(len(windows), len(other), Trials)
-			windows, other = regroup(windows, count), regroup(other, count)
-			for i := range windows {
-				windows[i] = inParallel(windows[i], other[i])
-			}
+	for _, points := range streams[1:] {
+		other := steadyWindows(points).windows
+		other = regroup(other, min(len(job.windows), len(other), Trials))
+		job.windows = regroup(job.windows, len(other))
+		other = regroup(other, len(job.windows))
+		job.windows = regroup(job.windows, len(other))
+		for i := range min(len(job.windows), len(other)) {
+			job.windows[i] = inParallel(job.windows[i], other[i])
 		}
 	}
-	return windows, longest[len(longest)-1]
+	return job
 }
 
-// ranks is how many processes train beside the one that prints.
-func (r *Reading) ranks(scope Scope, rankBatch float64) int {
-	switch {
-	case scope.GPUs > 0:
-		return scope.GPUs
-	case scope.BatchSize > 0 && rankBatch >= 0.5:
-		return max(1, int(math.Round(float64(scope.BatchSize)/rankBatch)))
-	}
-	ranks := max(1, scope.VisibleGPUs)
-	r.warn("its img/s is that of one GPU, and the job was taken to use %d. If it does not, give --gpus or --batch-size.", ranks)
-	return ranks
-}
-
-func (r *Reading) rates(windows []window, images, weight float64, timed bool) {
-	var all window
+// setRates is told how many images a cost is for, and how many to count for a step.
+func (r *Reading) setRates(windows []window, images, weight float64, timed bool) {
 	var whole, fed []result.Trial
 	for _, w := range windows {
-		all = all.plus(w)
-		count, seconds := int(w.steps*weight), weight/images
-		whole = append(whole, result.Trial{Images: count, Seconds: w.cost * seconds})
-		fed = append(fed, result.Trial{Images: count, Seconds: max(w.cost-w.wait, minComputeShare*w.cost) * seconds})
+		count := max(1, int(math.Round(w.steps*weight)))
+		scale := float64(count) / w.steps / images
+		whole = append(whole, result.Trial{Images: count, Seconds: w.cost * scale})
+		fed = append(fed, result.Trial{Images: count, Seconds: max(w.cost-w.wait, minComputeShare*w.cost) * scale})
 	}
+	all := sum(windows)
 	r.Rate = widened(result.Measured(whole), all.slack/all.cost)
-	if first, last := windows[0].cost/windows[0].steps, windows[len(windows)-1].cost/windows[len(windows)-1].steps; max(first/last, last/first) > changedFactor {
-		r.warn("its rate goes from %s to %s img/s, and all of it was averaged. To judge one part, give only those lines.", human.Number(images/first), human.Number(images/last))
+	first := images / windows[0].pace()
+	last := images / windows[len(windows)-1].pace()
+	if !within(changedFactor, first, last) {
+		r.warn("its rate goes from %s to %s img/s, and all of it was averaged. To judge one part, give only those lines.", human.Number(first), human.Number(last))
 	}
 	if !timed {
 		return

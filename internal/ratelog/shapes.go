@@ -1,34 +1,21 @@
 package ratelog
 
 import (
+	"cmp"
+	"math"
 	"regexp"
 	"strings"
 )
 
-// shape is one program's way of printing its rate.
+// shape is a way of printing a rate that is not one of named fields.
 type shape struct {
-	name string
+	traits
 	// hint, or one of several with | between, is in every such line. It is far cheaper to look for than the pattern.
 	hint    string
 	pattern *regexp.Regexp
-	// read gives the zero point for a line to skip.
-	read func(m *match, p *Parser) point
-	role role
-	// addUp is set if the streams are parts of one job. Otherwise the longest is taken.
-	addUp bool
-	// perRank is set if the images are those of one process of several.
-	perRank bool
-	// general is set if nothing in the pattern tells training from validation.
-	general bool
+	// read fills in the entry, and leaves it without a cost to skip the line.
+	read func(m *match, c *memory, e *entry)
 }
-
-type role int
-
-const (
-	training role = iota
-	loading
-	either
-)
 
 var countField, numberField = regexp.MustCompile(`#\{([a-z]+)\}`), regexp.MustCompile(`\{([a-z]+)\}`)
 
@@ -38,111 +25,121 @@ func pattern(text string) *regexp.Regexp {
 	return regexp.MustCompile(numberField.ReplaceAllString(text, `\s*(?P<$1>\.?\d[\d.,]*?(?:[eE][+-]?\d+)?)`))
 }
 
+func trainer(program string, s scope) traits {
+	return traits{program: program, source: fromProgram, role: training, scope: s}
+}
+
 const (
 	node       = `(?:Node\[(?P<stream>\d+)\].*?)?`
 	mxnetSpeed = `Batch ?\[(?:\d+-)?#{step}\]\s+Speed:{rate} samples/sec`
-	// ended follows a number that has no unit.
-	ended      = `,?(?:\s|$)`
 	labShare   = `(?:.*\[#{mine}/#{all}\])?`
-	imageUnit  = `(?i:(?:images?|imgs?|samples|examples) ?(?:/| per ) ?s(?:ec(?:ond)?)?)\b`
-	barCounter = `#{step}(?:/#{total}|it|batch)`
-	barRate    = `(?:{batches} ?(?:it|batch(?:es)?|steps?)/s|{time} ?s/(?:it|batch|step)|{rate} ?` + imageUnit + `)`
 )
 
-// shapes are in the order in which a line is tried. In a log with several, a framework's own
-// lines win over a general shape, and then the earlier shape does.
+// shapes are in the order in which a line is tried.
 var shapes = []*shape{
 	{
-		name: "MXNet's Speedometer", hint: "Speed:", addUp: true, read: readWindow,
+		traits: trainer("MXNet's Speedometer", oneNode), hint: "Speed:", read: readWindow,
 		pattern: pattern(node + `(?:Epoch|Iter)\[(?P<epoch>\d+)\] ` + mxnetSpeed),
 	},
-	{name: "MXNet's --test-io", hint: "Speed:", role: loading, addUp: true, read: readWindow, pattern: pattern(node + mxnetSpeed)},
-	{name: "gluon-cv", hint: "] speed:", read: readGluonEpoch, pattern: pattern(`\[Epoch \d+\] speed:{rate} samples/sec`)},
 	{
-		name: "MatConvNet", hint: "data/s", read: readLabWindow,
+		traits: traits{program: "MXNet's --test-io", source: fromProgram, role: loading, scope: oneNode}, hint: "Speed:", read: readWindow,
+		pattern: pattern(node + mxnetSpeed),
+	},
+	{traits: trainer("gluon-cv", allGPUs), hint: "] speed:", read: readGluonEpoch, pattern: pattern(`\[Epoch \d+\] speed:{rate} samples/sec`)},
+	{
+		traits: trainer("MatConvNet", allGPUs), hint: "data/s", read: readLabWindow,
 		pattern: pattern(`train(?:ing)?: epoch#{epoch}: batch#{step}/.*\({rate} data/s\)`),
 	},
 	{
-		name: "MatConvNet beta14 to 16", hint: " Hz", addUp: true, read: readOneLab,
+		traits: trainer("MatConvNet beta14 to 16", oneNode), hint: " Hz", read: readOneLab,
 		pattern: pattern(`train(?:ing)?: epoch#{epoch}: batch#{step}/\s*\d+:{rate} Hz` + labShare),
 	},
 	{
-		name: "MatConvNet", hint: " Hz", read: readLabMean,
+		traits: trainer("MatConvNet", allGPUs), hint: " Hz", read: readLabMean,
 		pattern: pattern(`train(?:ing)?: epoch#{epoch}:#{step}/\s*\d+:{rate}(?P<last> \([^)]*\))? Hz`),
 	},
 	{
-		name: "timm", hint: "Train:", read: readTimm,
+		traits: trainer("timm", allGPUs), hint: "Train:", read: readTimm,
 		pattern: pattern(`Train:#{epoch} \[#{step}/.*Time:[^(]*\({time}s,{rate}/s\).*Data:[^(]*\({data}\)`),
 	},
+	{traits: trainer("darknet", allGPUs), hint: "Loaded:", read: readDarknetWait, pattern: pattern(`^\s*Loaded:{data} seconds`)},
 	{
-		name: "torchvision's references", hint: "img/s:", perRank: true, read: readTorchvision,
-		pattern: pattern(`Epoch: \[#{epoch}\]\s+\[#{step}/.*img/s:{rate}\s.*\btime:{time}\s+data:{data}` + ended),
+		traits: trainer("darknet", allGPUs), hint: " rate,", read: readDarknet,
+		pattern: pattern(`^#{step}(?:, [\d.]+)?: .* avg(?: loss)?, \S+ rate,{time} seconds, \d+ images`),
 	},
-	{
-		name: "torchvision's references", hint: "eta:", read: readStepTimes,
-		pattern: pattern(`Epoch: \[#{epoch}\]\s+\[#{step}/.*\btime:{time}\s+data:{data}` + ended),
-	},
-	{
-		name: "pytorch/examples", hint: "Data", read: readExamples,
-		pattern: pattern(`Epoch: \[#{epoch}\]\[#{step}/\s*\d+\]\s+Time[^(]*\({time}\)\s+Data[^(]*\({data}\)(?:.*(?P<old>Prec@))?`),
-	},
-	{
-		name: "mmengine", hint: "data_time:", read: readStepTimes,
-		pattern: pattern(`(?:Epoch|Iter)(?:\(train\))?\s+(?:\[#{epoch}\])?\[#{step}/.*\btime:{time},?\s+data_time:{data}` + ended),
-	},
-	{
-		name: "detectron2", hint: "data_time:", read: readDetectron,
-		pattern: pattern(`\biter:#{step}\s.*\btime:{time}\s.*\bdata_time:{data}` + ended),
-	},
-	{
-		name: "Keras", hint: "s/step", read: readKeras,
-		pattern: pattern(`^#{step}/(?:#{total}|Unknown) [^\d|]*(?P<left>[\d:]+)s? (?:- )?(?:\d+s/epoch - )?{time}(?P<unit>s|ms|us)/step(?P<val>.* val_)?`),
-	},
-	{
-		name: "Ultralytics", hint: "%", read: readBar,
-		pattern: pattern(`^#{epoch}/\d+\s+[\d.]+G\s.*?\d% \D*` + barCounter + ` ` + barRate + ` (?P<elapsed>[\d:.]+)`),
-	},
-	{
-		name: "a progress bar", hint: "/s|s/", role: either, general: true, read: readBar,
-		pattern: pattern(`(?:\d%\|.*\| |^|: )` + barCounter + ` \[(?P<elapsed>[\d:]+)(?:<[^,]*)?,` + barRate),
-	},
-	{
-		name: "plain rates", hint: "/s|/S|/ | per | Per | PER ", role: either, general: true, read: readWindow,
-		pattern: regexp.MustCompile(imageUnit + `\s*[:=]\s*(?P<rate>` + looseNumber + `)(?:[,;]?(?:\s|$)|[)\]])|` +
-			`(?:(?:^|[:=])\s*(?P<rate>\d{1,3}(?: \d{3})+(?:[.,]\d+)?)|(?:^|[^\pL\d.,_'’+\x{a0}\x{202f}-])(?P<rate>` + looseNumber + `))[\s\x{a0}]*` +
-			imageUnit + `(?:$|[^:=\s]|\s+[^:=\s]|\s*[:=]\s*(?:$|[^\d\s]))`),
-	},
+	{traits: trainer("BasicSR", allGPUs), hint: "time (data):", read: readGroups, pattern: pattern(`time \(data\):{time} \({data}\)`)},
+	kerasBar, kerasCounter, ultralyticsBar, tqdmBar, richBar,
 }
 
-// looseNumber takes digits that are grouped in any way, so that a part of them is never read as the whole.
-const looseNumber = `\.?\d(?:[\d.,_'’\x{a0}\x{202f}]*\d)?(?:[eE][+-]?\d+)?`
-
-func (s *shape) hinted(line string) bool {
+// find gives nil for a line of another shape.
+func (s *shape) find(line string) *match {
 	for hint := range strings.SplitSeq(s.hint, "|") {
 		if strings.Contains(line, hint) {
-			return true
+			return findMatch(s.pattern, line)
 		}
 	}
-	return false
+	return nil
 }
 
-// find also returns the text before the first figure.
-func (s *shape) find(line string) (m *match, before string) {
-	if !s.hinted(line) {
-		return nil, ""
+// readWindow is for a rate in images, over the time since the line before.
+func readWindow(m *match, _ *memory, e *entry) {
+	e.point = point{stream: m.text("stream"), epoch: m.text("epoch"), step: m.count("step"), cost: m.figure("rate").inverse()}
+}
+
+func readGluonEpoch(m *match, c *memory, e *entry) {
+	readWindow(m, c, e)
+	e.source = fromSummary
+	e.lastResort = "whole epochs, with their start-up"
+}
+
+// Each of MatConvNet's labs prints the rate of all of them.
+func readLabWindow(m *match, c *memory, e *entry) {
+	readWindow(m, c, e)
+	e.stream = c.lab
+}
+
+func readLabMean(m *match, c *memory, e *entry) {
+	readLabWindow(m, c, e)
+	e.point = e.running()
+	if m.has("last") && e.step < 4 {
+		e.lastResort = "the first three batches, whose mean includes start-up"
 	}
-	at := s.pattern.FindStringSubmatchIndex(line)
-	if at == nil {
-		return nil, ""
+}
+
+// readOneLab is for the versions in which a lab prints its own rate. Its share of the batch says how many labs there are.
+func readOneLab(m *match, c *memory, e *entry) {
+	readLabWindow(m, c, e)
+	e.point = e.running()
+	mine := m.count("mine")
+	if mine == 0 || m.count("all") < mine {
+		return
 	}
-	m = &match{pattern: s.pattern, groups: make([]string, len(at)/2)}
-	first := at[1]
-	for i := range m.groups {
-		if at[2*i] >= 0 {
-			if m.groups[i] = line[at[2*i]:at[2*i+1]]; i > 0 {
-				first = min(first, at[2*i])
-			}
-		}
+	c.firstLab = cmp.Or(c.firstLab, c.lab)
+	e.point = e.times(1 / math.Round(float64(m.count("all"))/float64(mine)))
+	if c.lab != c.firstLab {
+		e.point = point{}
 	}
-	return m, line[:first]
+}
+
+func readTimm(m *match, c *memory, e *entry) {
+	readWindow(m, c, e)
+	e.step++
+	e.timed = true
+	e.wait = e.cost.value * m.figure("data").value / m.figure("time").value
+	e.point = e.running()
+}
+
+// darknet prints the wait for a batch on a line of its own, and then a step's time without it.
+func readDarknetWait(m *match, c *memory, _ *entry) { c.darknetWait = new(m.figure("data").value) }
+
+func readDarknet(m *match, c *memory, e *entry) {
+	e.point = point{step: m.count("step"), cost: m.figure("time")}
+	e.perBatch = true
+	if c.darknetWait != nil {
+		e.timed = true
+		e.waitApart = true
+		e.wait = *c.darknetWait
+	} else {
+		e.lastResort = `steps without their "Loaded:" lines, and so without the wait for data`
+	}
 }

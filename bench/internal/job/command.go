@@ -80,7 +80,7 @@ func (l *commandLoader) launchBoth(ctx context.Context) (result.Trial, error) {
 		if err != nil {
 			return result.Trial{}, err
 		}
-		if len(*t.into) == 0 {
+		if len(*t.into) == 0 || launched.Unfinished != "" {
 			l.warnOfReading(t.source, reading)
 		}
 		*t.into = append(*t.into, launched)
@@ -93,6 +93,9 @@ func (l *commandLoader) record() {
 		l.part.Planned = 1
 	}
 	loader := *oneTrialEach(l.launches)
+	if loader.Unfinished != "" && l.Group == nil {
+		l.part.Planned = len(l.launches) // each further launch might wait for the time limit too
+	}
 	loader.Baseline = oneTrialEach(l.oldLaunches)
 	loader.MoreWorkers = l.more
 	loader.Rate = rates.WithDrift(loader.Rate)

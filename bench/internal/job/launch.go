@@ -24,12 +24,13 @@ func (j *Job) launch(ctx context.Context, source Source, workers int, span time.
 	}
 	clock := startLaunchClock(startSampler())
 	defer clock.sampler.Stop()
-	p, cpus, err := j.parse(ctx, source, ratelog.Command{Span: span, Watch: clock.watch})
+	gpus := len(j.Demand.GPUs.IDs)
+	p, cpus, err := j.parse(ctx, source, ratelog.Command{Span: span, Scope: j.scope(source, gpus), Watch: clock.watch})
 	if err != nil {
 		return nil, nil, err
 	}
 	calibration := clock.calibration()
-	r, err := j.reading(source, p, 0)
+	r, err := j.reading(source, p, gpus)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -92,6 +93,8 @@ func oneTrialEach(launches []*result.Loader) *result.Loader {
 	}
 	all := *launches[0]
 	all.Calibration, all.StartSeconds, all.CPUsUsed = nil, nil, 0
+	all.LinesUsed = 0
+	all.LinesLeftOut = 0
 	var trials []result.Trial
 	rounding := 1.0
 	for _, l := range launches {
@@ -99,6 +102,9 @@ func oneTrialEach(launches []*result.Loader) *result.Loader {
 			rounding = max(rounding, l.Interval[1]/l.ImagesPerSec) // it was widened for the rounding of its figures
 		}
 		trials = append(trials, wholeLaunch(l))
+		all.LinesUsed += l.LinesUsed
+		all.LinesLeftOut += l.LinesLeftOut
+		all.Unfinished = cmp.Or(all.Unfinished, l.Unfinished)
 		all.StartSeconds = append(all.StartSeconds, l.StartSeconds...)
 		all.Calibration = append(all.Calibration, cmp.Or(l.Calibration...))
 		all.CPUsUsed += l.CPUsUsed / float64(len(launches))

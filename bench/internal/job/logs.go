@@ -32,7 +32,8 @@ func (j *Job) parse(ctx context.Context, source Source, how ratelog.Command) (p 
 		err = p.ReadFile(ctx, source.Log, j.Limit)
 	} else {
 		j.Progress.Wait("running " + source.String())
-		how.Line, how.Limit = source.Command, j.Limit
+		how.Line = source.Command
+		how.Limit = j.Limit
 		cpus, err = p.Run(ctx, how)
 	}
 	if err != nil {
@@ -41,18 +42,24 @@ func (j *Job) parse(ctx context.Context, source Source, how ratelog.Command) (p 
 	return p, cpus, nil
 }
 
-// reading sums up what was parsed of a job on some GPUs, or zero if their number is not known.
-func (j *Job) reading(source Source, p *ratelog.Parser, gpus int) (*ratelog.Reading, error) {
+// scope is what is known of a job on some GPUs, or zero if their number is not known.
+func (j *Job) scope(source Source, gpus int) ratelog.Scope {
 	scope := ratelog.Scope{BatchSize: j.BatchSize, GPUs: gpus, VisibleGPUs: j.Demand.Machine.Visible}
 	if j.Group != nil && source.Command != "" {
 		scope.BatchSize, scope.GPUs = j.OwnBatch(), 1 // it is one rank's
 	} else if j.Group != nil {
 		scope.VisibleGPUs = j.Group.GPUs()
 	}
-	r, err := p.Reading(scope)
+	return scope
+}
+
+// reading sums up what was parsed.
+func (j *Job) reading(source Source, p *ratelog.Parser, gpus int) (*ratelog.Reading, error) {
+	r, err := p.Reading(j.scope(source, gpus))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
+	r.Log.Origin = source.origin()
 	return r, nil
 }
 
@@ -67,7 +74,7 @@ func (j *Job) readLoaderLog(ctx context.Context) (*result.Loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := j.reading(j.Loader, p, 0)
+	r, err := j.reading(j.Loader, p, len(j.Demand.GPUs.IDs))
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +83,7 @@ func (j *Job) readLoaderLog(ctx context.Context) (*result.Loader, error) {
 }
 
 func newLoader(source Source, r *ratelog.Reading, workers int) *result.Loader {
-	return &result.Loader{Rate: r.Rate, Source: source.kind(), Log: result.Log{Origin: source.origin(), Shape: r.Shape}, Workers: workers}
+	return &result.Loader{Rate: r.Rate, Source: source.kind(), Log: r.Log, Workers: workers}
 }
 
 // readTraining finds what the user's job achieves, and what that shows of demand.
@@ -89,7 +96,9 @@ func (j *Job) readTraining(ctx context.Context) error {
 	if source.Command != "" {
 		stopWatching = j.startWatching(ctx, choice)
 	}
-	p, cpus, err := j.parse(ctx, source, ratelog.Command{Span: j.span()})
+	// Where there are GPUs, the watch will say how many the job uses.
+	scope := j.scope(source, cmp.Or(len(choice.IDs), j.Demand.Machine.Visible))
+	p, cpus, err := j.parse(ctx, source, ratelog.Command{Span: j.span(), Scope: scope})
 	stopWatching(cpus)
 	if err != nil {
 		return err
@@ -103,7 +112,7 @@ func (j *Job) readTraining(ctx context.Context) error {
 		return err
 	}
 	j.warnOfReading(source, r)
-	j.Demand.Logged, j.Whole.Achieved = demand.FromJob(r, source.kind(), source.origin(), j.saysSynthetic())
+	j.Demand.Logged, j.Whole.Achieved = demand.FromJob(r, source.kind(), j.saysSynthetic())
 	return nil
 }
 

@@ -7,9 +7,8 @@ import (
 
 // FromJob says what a job's log shows of demand, and what the job achieved. source is "log" or
 // "command". A job on synthetic data achieved nothing that bears on the loading of real data.
-func FromJob(reading *ratelog.Reading, source, origin string, synthetic bool) (*result.Demand, *result.Achieved) {
-	log := result.Log{Origin: origin, Shape: reading.Shape}
-	d := &result.Demand{Rate: reading.Rate, Source: source, Log: log, Synthetic: synthetic || reading.Synthetic}
+func FromJob(reading *ratelog.Reading, source string, synthetic bool) (*result.Demand, *result.Achieved) {
+	d := &result.Demand{Rate: reading.Rate, Source: source, Log: reading.Log, Synthetic: synthetic || reading.Synthetic}
 	if reading.Fed != nil {
 		d.Rate = *reading.Fed
 	}
@@ -17,5 +16,5 @@ func FromJob(reading *ratelog.Reading, source, origin string, synthetic bool) (*
 		return d, nil
 	}
 	d.LowerBound = reading.Fed == nil
-	return d, &result.Achieved{Rate: reading.Rate, Log: log, DataWaitShare: reading.WaitShare}
+	return d, &result.Achieved{Rate: reading.Rate, Log: reading.Log, DataWaitShare: reading.WaitShare}
 }

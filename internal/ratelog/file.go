@@ -11,8 +11,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/iobound/iobound/internal/command"
-	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/internal/lines"
 	"github.com/iobound/iobound/internal/textfile"
 )
@@ -21,8 +19,6 @@ const (
 	// tailBytes is how much of a very long log is read.
 	tailBytes = 32 << 20
 	gzipMagic = "\x1f\x8b"
-	// checkEvery keeps a fast bar from having the whole log summed up at each of its lines.
-	checkEvery = 100 * time.Millisecond
 )
 
 // ReadFile parses a log. It may be a pipe, which is read until it ends or for as long as the limit.
@@ -106,54 +102,4 @@ func tail(file io.ReaderAt, size int64) io.Reader {
 	_, _ = text.Discard(unitBytes)
 	_, _ = text.ReadSlice('\n') // half a line could hold half a number
 	return text
-}
-
-// Command is a program that prints rates.
-type Command struct {
-	// Line is given to the shell.
-	Line string
-	// It is stopped once its rates have come for Span and fill all trials, or else after Limit.
-	Span, Limit time.Duration
-	// Watch, if set, is told the CPU seconds that it has used at its first rate, and now and then at later ones.
-	Watch func(cpuSeconds float64)
-}
-
-// Run parses a command's output, and returns how many CPUs it kept busy while it printed rates, or
-// zero. If it fails or prints no rate, the error holds a *command.Error.
-func (p *Parser) Run(ctx context.Context, c Command) (cpus float64, err error) {
-	var family *command.Family
-	var first, checked time.Time
-	var cpuBefore float64
-	ending, err := command.Run(ctx, command.Spec{
-		Args: command.Shell(c.Line), Limit: c.Limit, Started: func(f *command.Family) { family = f },
-		Line: func(line string) bool {
-			if !p.addLine(line) || time.Since(checked) < checkEvery {
-				return false
-			}
-			checked = time.Now()
-			total := family.CPUSeconds()
-			if c.Watch != nil {
-				c.Watch(total)
-			}
-			if first.IsZero() {
-				first, cpuBefore = checked, total
-				return false
-			}
-			// A program that is ending has left the process table, or soon will.
-			if used := total - cpuBefore; used > 0 {
-				cpus = used / time.Since(first).Seconds()
-			}
-			return time.Since(first) >= c.Span && p.steadyCount() >= Trials
-		},
-	})
-	if err != nil {
-		return 0, fmt.Errorf("it failed (%w)", err)
-	}
-	if _, err := p.choose(); err != nil {
-		if ending.TimedOut {
-			err = fmt.Errorf("it was stopped after %s, which --cmd-timeout can lengthen, and %w", human.Seconds(c.Limit.Seconds()), err)
-		}
-		return 0, &command.Error{Err: err, Tail: ending.Tail}
-	}
-	return cpus, nil
 }

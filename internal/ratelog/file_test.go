@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,7 +13,6 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/iobound/iobound/internal/command"
 	"github.com/iobound/iobound/internal/testkit"
 )
 
@@ -61,27 +59,4 @@ func TestAPipeThatNobodyWritesToDoesNotHang(t *testing.T) {
 	testkit.Check(t, syscall.Mkfifo(path, 0o600))
 	testkit.Check(t, p.ReadFile(t.Context(), path, 10*time.Millisecond))
 	testkit.WantText(t, summary(p.Reading(Scope{})), "no lines at all")
-}
-
-func TestACommandIsStoppedOnceItHasGivenEnough(t *testing.T) {
-	t.Parallel()
-	p := NewParser(Options{})
-	_, err := p.Run(t.Context(), Command{Line: "echo 1 images/sec >&2; while :; do echo 500 images/sec >&2; sleep 0.02; done", Limit: time.Hour})
-	testkit.Check(t, err)
-	if r, err := p.Reading(Scope{}); summary(r, err) != "500" || len(r.Rate.Trials) != Trials {
-		t.Errorf("%+v, %v", r, err)
-	}
-}
-
-func TestACommandWithoutARateShowsItsOwnWords(t *testing.T) {
-	t.Parallel()
-	for line, want := range map[string]string{
-		"echo 500 images/sec; echo boom >&2; exit 1": "it failed (exit status 1)", "echo boom": "none of its 1 lines", "echo boom; sleep 1000": "--cmd-timeout",
-	} {
-		_, err := NewParser(Options{}).Run(t.Context(), Command{Line: line, Limit: time.Second})
-		var failure *command.Error
-		if testkit.WantError(t, err, want); !errors.As(err, &failure) || !slices.Equal(failure.Tail, []string{"boom"}) {
-			t.Errorf("%s: %#v", line, failure)
-		}
-	}
 }
