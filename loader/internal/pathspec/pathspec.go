@@ -2,16 +2,26 @@
 package pathspec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/iobound/iobound/internal/codec"
+	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/loader/internal/store"
+)
+
+const (
+	// maxRepeats leaves room for a shard that is named several times to give it more weight.
+	maxRepeats = 64
+	// shownPattern is how many characters of a bad pattern an error quotes.
+	shownPattern = 300
 )
 
 var address = regexp.MustCompile(`^(pipe:|[a-z][a-z0-9]*://)`)
@@ -53,23 +63,53 @@ func expandOne(ctx context.Context, s store.Store, pattern string) ([]string, er
 	if address.MatchString(pattern) {
 		return nil, fmt.Errorf("%s: iobound reads files; mount the bucket, or copy some shards to where training reads them", pattern)
 	}
-	names, err := expandBraces(pattern)
+	names, err := parseBraces(pattern)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", pattern, err)
+		return nil, fmt.Errorf("%s: %w", human.Clip(pattern, shownPattern), err)
 	}
+	return findAll(ctx, s, names)
+}
+
+// findAll looks for a few names at a time, so that a range of files that are not there costs little.
+func findAll(ctx context.Context, s store.Store, names expansion) ([]string, error) {
 	var paths []string
-	for _, name := range names {
-		if !strings.ContainsAny(name, "*?[") || store.Exists(ctx, s, name) {
-			paths = append(paths, name)
-			continue
+	repeats := map[string]int{}
+	for first := 0; first < names.count; first += s.Traits().InFlight {
+		matches := make([][]string, min(s.Traits().InFlight, names.count-first))
+		failures := make([]error, len(matches))
+		err := store.Parallel(ctx, s, len(matches), func(i int) {
+			matches[i], failures[i] = find(ctx, s, names.name(first+i))
+		})
+		if err := cmp.Or(err, cmp.Or(failures...)); err != nil {
+			return nil, err
 		}
-		matches := Glob(ctx, s, name)
-		if len(matches) == 0 {
-			return nil, fmt.Errorf("%s: no such file or folder, and none that matches it; check the path", name)
+		for _, path := range slices.Concat(matches...) {
+			clean := filepath.Clean(path)
+			repeats[clean]++
+			if repeats[clean] > maxRepeats {
+				return nil, fmt.Errorf("%s: the braces name it more than %d times; name it once", path, maxRepeats)
+			}
+			paths = append(paths, path)
 		}
-		paths = append(paths, matches...)
 	}
 	return paths, nil
+}
+
+// find returns the path if something is there, or else the paths that it matches as a glob.
+func find(ctx context.Context, s store.Store, path string) ([]string, error) {
+	_, err := s.Stat(ctx, path)
+	switch {
+	case err == nil:
+		return []string{path}, nil
+	case strings.ContainsAny(path, "*?["):
+		if matches := Glob(ctx, s, path); len(matches) > 0 {
+			return matches, nil
+		}
+		return nil, fmt.Errorf("%s: no such file or folder, and none that matches it; check the path", path)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s: no such file or folder; check the path", path)
+	}
+	return nil, err
 }
 
 // Glob returns the paths that match a shell pattern, without clutter such as ._a.tar.
