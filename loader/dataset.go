@@ -40,7 +40,8 @@ type Info struct {
 	Scale    [2]int
 	Flip     bool
 	Warnings []string
-	// LeftOut has the shards and RecordIO files that could not be opened, each with the reason.
+	// LeftOut has, each with the reason, the shards and RecordIO files that could not be opened, the RecordIO
+	// files that are shorter than their index, and the folders that could not be listed.
 	LeftOut map[string]error
 }
 

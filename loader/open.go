@@ -16,6 +16,9 @@ import (
 	"github.com/iobound/iobound/loader/internal/store"
 )
 
+// ErrIncomplete matches an error of Open if the data set is there, but is truncated or cannot be listed.
+var ErrIncomplete = format.ErrIncomplete
+
 // Options say which part of a data set to open, and where its pieces are.
 type Options struct {
 	// Root is the folder that holds the images of an index.

@@ -70,6 +70,7 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	if r.Info.Images > 0 {
 		r.Info.Bytes = source.EstimateBytes(ctx)
 	}
+	rest.leaveOut(r.Info)
 	if rest.archivesAreTheData(ctx, r) {
 		if r.Info.Images > 0 {
 			r.Info.Warnf("The tar shards are read, and not the %s beside them.", human.Count(r.Info.Images, "image file"))
@@ -110,7 +111,7 @@ func listRoot(ctx context.Context, r *format.Request, path string) ([]node, erro
 func keepSplit(nodes []node, info *format.Info) ([]node, error) {
 	var tops []string
 	for _, n := range nodes {
-		if n.Images.Len() > 0 || n.relative != "" && n.archives() != nil {
+		if n.Images.Len() > 0 || n.Err != nil || n.relative != "" && n.archives() != nil {
 			tops = append(tops, n.topFolder())
 		}
 		if n.relative == "" && n.Images.Len() <= maxPreviews {

@@ -3,6 +3,7 @@ package folder
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 
 	"github.com/iobound/iobound/internal/codec"
 	"github.com/iobound/iobound/internal/human"
@@ -17,8 +18,9 @@ const maxPreviews = 4
 type skipped struct {
 	others, clutter int
 	// example is the first of the others.
-	example              string
-	archives, unreadable []string
+	example  string
+	archives []string
+	unlisted []node
 }
 
 func (s *skipped) add(n node) {
@@ -29,7 +31,7 @@ func (s *skipped) add(n node) {
 	s.clutter += n.Clutter
 	s.archives = append(s.archives, n.archives()...)
 	if n.Err != nil {
-		s.unreadable = append(s.unreadable, n.Err.Error())
+		s.unlisted = append(s.unlisted, n)
 	}
 }
 
@@ -49,16 +51,26 @@ func (s *skipped) warn(info *format.Info) {
 	if s.archives != nil {
 		info.Warnf("Only the image files are read. For the %s among them, give their names, such as %s.", human.Count(len(s.archives), "tar archive"), s.archives[0])
 	}
-	if s.unreadable != nil {
-		info.Warnf("Skipped what could not be listed: %s.", format.Listed(s.unreadable))
+}
+
+// leaveOut records the folders that could not be listed.
+func (s *skipped) leaveOut(info *format.Info) {
+	var reasons []string
+	for _, n := range s.unlisted {
+		reasons = append(reasons, n.Err.Error())
+		info.LeaveOut(filepath.Clean(n.path), fmt.Errorf("unreadable: the folder cannot be listed: %w", n.Err))
+	}
+	if reasons != nil {
+		info.Warnf("Skipped what could not be listed: %s.", format.Listed(reasons))
 	}
 }
 
 func (s *skipped) noImagesError(paths []string) error {
+	if s.unlisted != nil {
+		return format.Incomplete(fmt.Errorf("%s: no images in what could be listed: %w", format.Listed(paths), s.unlisted[0].Err))
+	}
 	hint := "give a folder of images, or the file that training reads"
-	if s.unreadable != nil {
-		hint = s.unreadable[0]
-	} else if s.others > 0 {
+	if s.others > 0 {
 		hint = fmt.Sprintf("if the data set is a file in it, such as %s, give that file", s.example)
 	}
 	return fmt.Errorf("%s: no images here or below (no file has the ending of a %s); %s", format.Listed(paths), codec.Names, hint)

@@ -92,7 +92,11 @@ func (r *Request) DetectFile(ctx context.Context, path string) (Format, *Candida
 		}
 	}
 	if best == nil {
-		return nil, nil, fmt.Errorf("%s: %s", path, r.Formats.whyUnknown(c))
+		err := fmt.Errorf("%s: %s", path, r.Formats.whyUnknown(c))
+		if c.Size == 0 && (c.Ending == ".rec" || listing.IsArchive(path)) {
+			err = Incomplete(err)
+		}
+		return nil, nil, err
 	}
 	return best, c, nil
 }
@@ -101,7 +105,7 @@ func (r *Request) DetectFile(ctx context.Context, path string) (Format, *Candida
 func (r *Request) detectFolder(ctx context.Context, path string) (detection, error) {
 	top := listing.Read(ctx, r.Store, store.AsFolder(path))
 	if top.Err != nil {
-		return detection{}, top.Err
+		return detection{}, Incomplete(top.Err)
 	}
 	var warnings []string
 	for _, f := range r.Formats {

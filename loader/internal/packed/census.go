@@ -7,9 +7,9 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/iobound/iobound/internal/human"
-	"github.com/iobound/iobound/internal/limit"
 	"github.com/iobound/iobound/loader/internal/format"
 	"github.com/iobound/iobound/loader/internal/store"
 )
@@ -22,9 +22,8 @@ type Census struct {
 	Images, Unusable int
 	// Indexed counts the images that are where an index says.
 	Indexed int
-	// FirstProblem describes the first unusable record, and PastLimit is set if the cause is its size.
-	FirstProblem string
-	PastLimit    bool
+	// FirstProblem is about the first unusable record.
+	FirstProblem error
 
 	first, last format.Entry
 	classes     format.Classes
@@ -93,8 +92,10 @@ func (c *Census) addImage(s *format.Sample, offsets []int64) {
 
 func (c *Census) addUnusable(s *format.Sample, err error) {
 	if c.Unusable == 0 {
-		c.FirstProblem = fmt.Sprintf("%s: %v", s.Place.Name(), err)
-		c.PastLimit = limit.Passed(err)
+		c.FirstProblem = fmt.Errorf("%s: %w", s.Place.Name(), err)
+		if strings.HasPrefix(err.Error(), "truncated") {
+			c.FirstProblem = format.Incomplete(c.FirstProblem)
+		}
 	}
 	c.Unusable++
 }
@@ -109,7 +110,6 @@ func (c *Census) add(later Census) {
 	}
 	if c.Unusable == 0 {
 		c.FirstProblem = later.FirstProblem
-		c.PastLimit = later.PastLimit
 	}
 	c.Images += later.Images
 	c.Unusable += later.Unusable
@@ -134,7 +134,7 @@ func entryOf(s *format.Sample) format.Entry {
 func (c *Census) Contents(bytes int64) format.Contents {
 	contents := format.Contents{Images: c.Images, Classes: c.classes.Count(), Bytes: bytes, First: c.first, Last: c.last}
 	if c.Unusable > 0 {
-		warning := fmt.Sprintf("Left out %s without a usable image. The first is %s.", human.Count(c.Unusable, "record"), c.FirstProblem)
+		warning := fmt.Sprintf("Left out %s without a usable image. The first is %v.", human.Count(c.Unusable, "record"), c.FirstProblem)
 		contents.Warnings = []string{warning}
 	}
 	return contents

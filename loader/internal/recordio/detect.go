@@ -29,7 +29,12 @@ func (Format) Detect(_ context.Context, c *format.Candidate) format.Match {
 		return format.Certain
 	}
 	named := c.Ending == ".rec" || strings.Contains(filepath.Base(c.Path), ".rec.part")
-	return format.Likely.If(named && holdsRecord(c))
+	return format.Likely.If(named && (isCutStart(c.Head) || holdsRecord(c)))
+}
+
+// isCutStart reports whether a file ends within the header of its first frame.
+func isCutStart(head []byte) bool {
+	return len(head) > 0 && len(head) < FrameBytes && strings.HasPrefix(magic, string(head[:min(len(head), len(magic))]))
 }
 
 func holdsRecord(c *format.Candidate) bool {
@@ -48,7 +53,7 @@ func (Format) DetectFolder(ctx context.Context, r *format.Request, path string, 
 	mayHoldImages := top.Images.Len()+len(top.Children)+len(top.Links) > 0
 	if len(reasons) > 0 {
 		if len(found.Members) == 0 && !mayHoldImages {
-			return format.Found{}, errors.New(reasons[0])
+			return format.Found{}, found.LeftOut[slices.Min(slices.Collect(maps.Keys(found.LeftOut)))]
 		}
 		found.Warnings = append(found.Warnings, fmt.Sprintf("Left out %s.", format.Listed(reasons)))
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 
 	"github.com/iobound/iobound/internal/human"
+	"github.com/iobound/iobound/internal/limit"
 	"github.com/iobound/iobound/loader/internal/format"
 	"github.com/iobound/iobound/loader/internal/packed"
 	"github.com/iobound/iobound/loader/internal/store"
@@ -81,9 +82,9 @@ func openFiles(ctx context.Context, r *format.Request, paths []string) (*packed.
 }
 
 func noImagesError(set *packed.Set, census packed.Census) error {
-	if census.PastLimit {
-		return errors.New(census.FirstProblem)
+	if limit.Passed(census.FirstProblem) || errors.Is(census.FirstProblem, format.ErrIncomplete) {
+		return census.FirstProblem
 	}
-	problem := cmp.Or(census.FirstProblem, set.Parts[0].Path+": its records have labels and no payload")
-	return fmt.Errorf("found no images: %s; pack the images with MXNet's im2rec", problem)
+	problem := cmp.Or(census.FirstProblem, errors.New(set.Parts[0].Path+": its records have labels and no payload"))
+	return fmt.Errorf("found no images: %w; pack the images with MXNet's im2rec", problem)
 }

@@ -8,8 +8,10 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/loader/internal/format"
 	"github.com/iobound/iobound/loader/internal/packed"
 	"github.com/iobound/iobound/loader/internal/store"
@@ -23,22 +25,24 @@ const (
 
 // loadIndexes sets the parts' offsets, if every part has a usable index, and reports whether they do.
 func loadIndexes(ctx context.Context, r *format.Request, parts []*packed.Part, files *recordFiles) (bool, error) {
-	offsets := make([][]int64, len(parts))
-	warnings := make([]string, len(parts))
+	indexes := make([]loadedIndex, len(parts))
 	failures := make([]error, len(parts))
 	stopped := store.Parallel(ctx, r.Store, len(parts), func(i int) {
 		reader := store.NewReader(ctx, files.byID[parts[i].ID], store.ReadOptions{})
-		offsets[i], warnings[i], failures[i] = loadIndex(ctx, r, parts[i].Path, File{ReaderAt: reader, Size: parts[i].Size})
+		indexes[i], failures[i] = loadIndex(ctx, r, parts[i].Path, File{ReaderAt: reader, Size: parts[i].Size})
 	})
 	if err := errors.Join(append(failures, stopped)...); err != nil {
 		return false, err
 	}
 	var without []string
 	for i, part := range parts {
-		if warnings[i] != "" {
-			r.Info.Warnf("%s", warnings[i])
+		if indexes[i].warning != "" {
+			r.Info.Warnf("%s", indexes[i].warning)
 		}
-		if len(offsets[i]) == 0 {
+		if indexes[i].cut != nil {
+			r.Info.LeaveOut(part.Path, indexes[i].cut)
+		}
+		if len(indexes[i].offsets) == 0 {
 			without = append(without, part.Path)
 		}
 	}
@@ -49,45 +53,75 @@ func loadIndexes(ctx context.Context, r *format.Request, parts []*packed.Part, f
 		return false, nil
 	}
 	for i, part := range parts {
-		part.Offsets = offsets[i]
+		part.Offsets = indexes[i].offsets
 	}
 	return true, nil
 }
 
+// loadedIndex is what came of looking for one file's index.
+type loadedIndex struct {
+	// offsets are nil without a usable index.
+	offsets []int64
+	warning string
+	// cut is set if the file is shorter than its index.
+	cut error
+}
+
 // loadIndex reads the index that the options name, or else the one beside the file. The file can be
 // read without one, so a bad index is an error only if the user named it.
-func loadIndex(ctx context.Context, r *format.Request, recPath string, rec File) (offsets []int64, warning string, err error) {
+func loadIndex(ctx context.Context, r *format.Request, recPath string, rec File) (loadedIndex, error) {
 	path := cmp.Or(r.Options.Index, strings.TrimSuffix(recPath, filepath.Ext(recPath))+".idx")
-	err = store.Parse(ctx, r.Store, path, func(file *io.SectionReader) (err error) {
+	var offsets []int64
+	var cut error
+	err := store.Parse(ctx, r.Store, path, func(file *io.SectionReader) (err error) {
 		offsets, err = ParseIndex(file, file.Size())
 		if err != nil {
 			return err
 		}
-		return checkIndex(offsets, recPath, rec)
+		if len(offsets) == 0 {
+			return errors.New("it lists no records")
+		}
+		if cut = checkLength(offsets, path, rec); cut != nil {
+			return nil
+		}
+		return checkOffsets(offsets, recPath, rec)
 	})
 	switch {
+	case cut != nil && r.Options.Index != "":
+		return loadedIndex{}, format.Incomplete(fmt.Errorf("%s: %w", recPath, cut))
+	case cut != nil:
+		return loadedIndex{warning: fmt.Sprintf("%s: %v. The index is not used.", recPath, cut), cut: cut}, nil
 	case err != nil && r.Options.Index != "":
-		return nil, "", fmt.Errorf("%w; rebuild the index, or leave it out", err)
+		return loadedIndex{}, fmt.Errorf("%w; rebuild the index, or leave it out", err)
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, "", nil
+		return loadedIndex{}, nil
 	case err != nil:
-		return nil, fmt.Sprintf("%v. The index is not used; rebuild it with MXNet's rec2idx.py.", err), nil
+		return loadedIndex{warning: fmt.Sprintf("%v. The index is not used; rebuild it with MXNet's rec2idx.py.", err)}, nil
 	}
-	if isPartial(offsets, rec) {
-		warning = fmt.Sprintf("%s lists only a part of %s, and a run reads only that part. If the index is stale, rebuild it.", path, recPath)
+	var index loadedIndex
+	last := readLast(offsets, rec)
+	if isPartial(offsets, last, rec) {
+		index.warning = fmt.Sprintf("%s lists only a part of %s, and a run reads only that part. If the index is stale, rebuild it.", path, recPath)
 	}
-	return withoutImageless(offsets, rec.Size), warning, nil
+	if last.Next > rec.Size {
+		index.cut = errors.New("truncated: the file ends within the padding of its last record; copy it again")
+	}
+	index.offsets = withoutImageless(offsets, rec.Size)
+	return index, nil
 }
 
-// checkIndex looks for records at a few of the offsets.
-func checkIndex(offsets []int64, recPath string, rec File) error {
-	if len(offsets) == 0 {
-		return errors.New("it lists no records")
+// checkLength fails if the index lists records past the end of the file.
+func checkLength(offsets []int64, indexPath string, rec File) error {
+	within, _ := slices.BinarySearch(offsets, rec.Size-FrameBytes+1)
+	if within == len(offsets) {
+		return nil
 	}
-	last := offsets[len(offsets)-1]
-	if last >= rec.Size {
-		return fmt.Errorf("it lists a record at byte %d, but %s has only %d bytes, so the index is stale or the file truncated", last, recPath, rec.Size)
-	}
+	return fmt.Errorf("truncated: it has only %d bytes, and lacks %s of the %s that %s lists; copy it again or, if the index is stale, rebuild the index",
+		rec.Size, human.Number(len(offsets)-within), human.Count(len(offsets), "record"), indexPath)
+}
+
+// checkOffsets looks for records at a few of the offsets.
+func checkOffsets(offsets []int64, recPath string, rec File) error {
 	for probe := range indexProbes + 1 {
 		offset := offsets[probe*(len(offsets)-1)/indexProbes]
 		if !rec.StartsAt(offset) {
@@ -98,10 +132,15 @@ func checkIndex(offsets []int64, recPath string, rec File) error {
 }
 
 // isPartial reports whether the file has records before the index's first, or after its last.
-func isPartial(offsets []int64, rec File) bool {
-	var buffer []byte
-	last, _ := rec.Read(offsets[len(offsets)-1], &buffer, 0, 0) // a damaged record has no Next
+func isPartial(offsets []int64, last Record, rec File) bool {
 	return offsets[0] > 0 || last.Next > 0 && last.Next < rec.Size
+}
+
+// readLast reads the frames of the index's last record. A damaged one has no Next.
+func readLast(offsets []int64, rec File) Record {
+	var buffer []byte
+	last, _ := rec.Read(offsets[len(offsets)-1], &buffer, 0, 0) // reading the samples reports it
+	return last
 }
 
 // withoutImageless drops records by their size, which makes the count exact without reading any.

@@ -4,13 +4,14 @@ package tar
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/iobound/iobound/internal/codec"
 	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/loader/internal/format"
+	"github.com/iobound/iobound/loader/internal/listing"
 	"github.com/iobound/iobound/loader/internal/store"
 	"github.com/iobound/iobound/loader/internal/tarfile"
 )
@@ -28,6 +29,9 @@ func (Format) Detect(_ context.Context, c *format.Candidate) format.Match {
 	if tarfile.IsStart(c.File, c.Head) {
 		return format.Certain
 	}
+	if listing.IsArchive(c.Path) && tarfile.IsCutStart(c.File, c.Head) {
+		return format.Possible
+	}
 	return format.Possible.If(c.Ending == ".tar" && tarfile.HoldsHeader(c.File, c.Size))
 }
 
@@ -43,7 +47,7 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	case err != nil:
 		return nil, err
 	case census.Images == 0 && census.Unusable > 0:
-		return nil, fmt.Errorf("found no images: %s", census.FirstProblem)
+		return nil, fmt.Errorf("found no images: %w", census.FirstProblem)
 	case census.Images == 0:
 		return nil, fmt.Errorf("%s: found no images (no member has the ending of a %s); give shards that hold image files", format.Listed(paths), codec.Names)
 	case s.streams:
@@ -66,6 +70,8 @@ type archive struct {
 	size int64
 	// compression is empty for a plain file.
 	compression string
+	// nestedEnd is as tarfile.NestedEnd gives it.
+	nestedEnd int64
 }
 
 // examineAll leaves out what is no archive, since one bad shard among many does not stop a run.
@@ -89,7 +95,7 @@ func examineAll(ctx context.Context, r *format.Request, paths []string) ([]archi
 		archives = append(archives, examined[i])
 	}
 	if len(archives) == 0 {
-		return nil, errors.New(reasons[0])
+		return nil, failures[0]
 	}
 	if len(reasons) > 0 {
 		r.Info.Warnf("Left out %s.", format.Listed(reasons))
@@ -105,7 +111,15 @@ func examine(ctx context.Context, r *format.Request, path string) (archive, erro
 	if f != (Format{}) {
 		return archive{}, fmt.Errorf("%s: not a tar archive; give it alone", path)
 	}
-	return archive{path: path, size: c.Size, compression: tarfile.Compression(c.Head)}, nil
+	a := archive{path: path, size: c.Size, compression: tarfile.Compression(c.Head)}
+	if !tarfile.StartsNested(c.Head) {
+		return a, nil
+	}
+	err = store.Parse(ctx, r.Store, path, func(file *io.SectionReader) error {
+		a.nestedEnd = tarfile.NestedEnd(file)
+		return nil
+	})
+	return a, err
 }
 
 func compressionsOf(archives []archive) []string {

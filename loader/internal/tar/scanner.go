@@ -83,6 +83,7 @@ func (s *scanner) Start(r packed.Range, windowBytes int) {
 	compression := s.archives[r.Part.ID].compression
 	if compression == "" {
 		s.walker.Start(s.plain, r.From, r.To)
+		s.walker.IgnoreMarkersBefore(s.archives[r.Part.ID].nestedEnd)
 		return
 	}
 	s.compressed = io.NewSectionReader(&s.window, 0, r.Part.Size)

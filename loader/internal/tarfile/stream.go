@@ -7,22 +7,21 @@ import (
 	"io"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 )
 
 const (
 	bufferBytes = 64 << 10
-	// maxWindowBytes is where zstd's own tool, too, refuses a file by default.
-	maxWindowBytes = 128 << 20
+	gzipMagic   = "\x1f\x8b\x08"
+	zstdMagic   = "\x28\xb5\x2f\xfd"
 )
 
 // Compression returns "gzip", "zstd" or "".
 func Compression(head []byte) string {
 	switch {
-	case bytes.HasPrefix(head, []byte("\x1f\x8b\x08")):
+	case bytes.HasPrefix(head, []byte(gzipMagic)):
 		return "gzip"
 	// pzstd starts with a frame that is to be skipped.
-	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(head, []byte("\x50\x2a\x4d\x18")):
+	case bytes.HasPrefix(head, []byte(zstdMagic)), bytes.HasPrefix(head, []byte("\x50\x2a\x4d\x18")):
 		return "zstd"
 	}
 	return ""
@@ -33,19 +32,25 @@ func IsStart(file io.ReaderAt, head []byte) bool {
 	if Compression(head) == "" {
 		return isHeader(head)
 	}
-	var s Stream
-	defer s.Close()
-	s.Reset(io.NewSectionReader(file, 0, maxOffset), Compression(head))
-	block := make([]byte, blockBytes)
-	_, err := s.ReadAt(block, 0)
+	block, err := inflateStart(file, Compression(head))
 	// One that cannot be inflated is left to its reader, which says why.
 	return isHeader(block) || err != nil && !errors.Is(err, io.EOF)
+}
+
+// inflateStart returns a compressed archive's first block, or as much of it as there is.
+func inflateStart(file io.ReaderAt, compression string) ([]byte, error) {
+	var s Stream
+	defer s.Close()
+	s.Reset(io.NewSectionReader(file, 0, maxOffset), compression)
+	block := make([]byte, blockBytes)
+	n, err := s.ReadAt(block, 0)
+	return block[:n], err
 }
 
 // Stream inflates a compressed archive. Its zero value is ready for Reset.
 type Stream struct {
 	gzip   gzip.Reader
-	zstd   *zstd.Decoder
+	zstd   zstdReader
 	packed *bufio.Reader
 	plain  *bufio.Reader
 	at     int64
@@ -63,20 +68,13 @@ func (s *Stream) Reset(from io.Reader, compression string) {
 		s.plain.Reset(&s.gzip)
 		return
 	}
-	if s.zstd == nil {
-		s.zstd, s.err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindowBytes))
-	}
-	if s.err == nil {
-		s.err = s.zstd.Reset(s.packed)
-		s.plain.Reset(s.zstd)
-	}
+	s.err = s.zstd.reset(s.packed)
+	s.plain.Reset(&s.zstd)
 }
 
 // Close releases the decompressors, and leaves the zero value.
 func (s *Stream) Close() {
-	if s.zstd != nil {
-		s.zstd.Close()
-	}
+	s.zstd.close()
 	*s = Stream{}
 }
 

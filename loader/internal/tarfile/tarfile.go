@@ -64,13 +64,18 @@ type Walker struct {
 	at, from, to int64
 	// lost is set while at is not known to be a header, and begun once one was found.
 	lost, begun bool
-	block       [blockBytes]byte
+	// markerFrom is the first offset at which the archive's own end marker can stand.
+	markerFrom int64
+	block      [blockBytes]byte
 }
 
 // Start turns to the first header at or after from. It is looked for only up to to, but later ones may lie beyond.
 func (w *Walker) Start(source io.ReaderAt, from, to int64) {
 	*w = Walker{source: source, at: max(0, from-lookBackBytes) &^ (blockBytes - 1), from: from, to: to, lost: from > 0, begun: from == 0}
 }
+
+// IgnoreMarkersBefore is for a walk that may start within a nested archive. It takes the result of NestedEnd.
+func (w *Walker) IgnoreMarkersBefore(offset int64) { w.markerFrom = offset }
 
 // Stop ends the walk.
 func (w *Walker) Stop() { w.source = nil }
@@ -82,9 +87,15 @@ func (w *Walker) Next() (Member, error) {
 		at := w.at
 		n, err := w.source.ReadAt(w.block[:], at)
 		zeros := bytes.Count(w.block[:n], []byte{0}) == n
+		atEnd := n < blockBytes && errors.Is(err, io.EOF)
 		switch {
-		case n < blockBytes && errors.Is(err, io.EOF) && (zeros || w.lost), !w.begun && at >= w.to:
+		case atEnd && w.lost, !w.begun && at >= w.to:
 			w.source = nil
+		case atEnd && zeros:
+			w.source = nil
+			if at-max(gapStart, w.markerFrom) < markerBytes {
+				return Member{At: gapStart}, errNoMarker
+			}
 		case n < blockBytes:
 			w.source = nil
 			return Member{At: at}, Explain(err)
@@ -120,11 +131,20 @@ func (w *Walker) readHeader() (m Member, isFile bool, err error) {
 	case header.Typeflag == tar.TypeGNUSparse || header.PAXRecords["GNU.sparse.major"]+header.PAXRecords["GNU.sparse.size"] != "":
 		w.lost = true // its Size is not what it takes up
 		return m, false, nil
-	case header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeCont, strings.HasSuffix(m.Name, ".tar") && !strings.Contains("/"+m.Name, "/._"):
+	case isNested(header):
+		w.markerFrom = max(w.markerFrom, w.at+padded(m.Size))
+		return m, false, nil
+	case !isRegular(header):
 		return m, false, nil
 	}
 	w.at += padded(m.Size)
 	return m, true, nil
+}
+
+func isRegular(h *tar.Header) bool { return h.Typeflag == tar.TypeReg || h.Typeflag == tar.TypeCont }
+
+func isNested(h *tar.Header) bool {
+	return isRegular(h) && strings.HasSuffix(h.Name, ".tar") && !strings.Contains("/"+h.Name, "/._")
 }
 
 func padded(n int64) int64 { return (n + blockBytes - 1) &^ (blockBytes - 1) }
@@ -134,6 +154,8 @@ func Explain(err error) error {
 	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("truncated: the archive ends within a member")
+	case errors.As(err, new(unsupportedError)):
+		return err
 	case err == nil:
 		err = tar.ErrHeader
 	}
