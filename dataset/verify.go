@@ -101,7 +101,10 @@ func badFiles(reasons map[string]error) []result.Failure {
 			cause = "empty"
 		}
 		detail := strings.TrimPrefix(reasons[path].Error(), path+": ")
-		bad = append(bad, result.Failure{Name: path, Reason: cause + ": " + detail})
+		if !startsWithCause.MatchString(detail) {
+			detail = cause + ": " + detail
+		}
+		bad = append(bad, result.Failure{Name: path, Reason: detail})
 	}
 	return bad
 }
