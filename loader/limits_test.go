@@ -69,3 +69,9 @@ func dimensions(sizes ...uint64) (data []byte) {
 	}
 	return data
 }
+
+func TestAPickledRowOfMillionsOfNumbersIsRefused(t *testing.T) {
+	row := "\x80\x02]" + strings.Repeat("("+strings.Repeat("K\x01", 1000)+"e", 1001) + "."
+	t.Chdir(testkit.Files(t, map[string][]byte{"row.pkl": []byte(row)}))
+	testkit.WantError(t, loadertest.OpenError(t, loader.Options{}, "row.pkl"), "row.pkl", "more than a million numbers")
+}

@@ -26,6 +26,11 @@ const (
 	opFrame = 0x95
 	// endMark are the opcodes that take everything since the latest mark.
 	endMark = "1deiltou\x90\x91"
+	// scalars push a number, a truth value or None, and listOpcodes fill a list with them.
+	scalars     = "KMJGIFLN\x88\x89\x8a\x8b"
+	listOpcodes = "(ae\x95"
+	// maxListNumbers is far above the boxes of an image, which are NumPy arrays anyway.
+	maxListNumbers = 1_000_000
 )
 
 var arguments = func() (table [256]argument) {
@@ -53,6 +58,7 @@ func check(from io.Reader, size int64, budget *limit.Budget) error {
 	}
 	in := bufio.NewReaderSize(from, 64<<10)
 	var at, frameEnd int64
+	var run numberRun
 	for marks := 0; ; {
 		opcode, err := in.ReadByte()
 		length := int64(0)
@@ -67,13 +73,28 @@ func check(from io.Reader, size int64, budget *limit.Budget) error {
 		if errors.Is(err, io.EOF) {
 			err = errEndsEarly
 		}
-		if err = errors.Join(err, budget.Nested(marks), budget.Reserve(opcodeBytes)); err != nil {
+		if err = errors.Join(err, budget.Nested(marks), budget.Reserve(opcodeBytes), run.add(opcode)); err != nil {
 			return fmt.Errorf("at byte %d: %w", at, err)
 		} else if opcode == opStop {
 			return nil
 		}
 		at += 1 + length
 	}
+}
+
+// numberRun counts the numbers that follow each other, each of which takes many times its size once unpickled.
+type numberRun int
+
+func (n *numberRun) add(opcode byte) error {
+	if strings.IndexByte(scalars, opcode) >= 0 {
+		*n++
+	} else if strings.IndexByte(listOpcodes, opcode) < 0 {
+		*n = 0
+	}
+	if *n > maxListNumbers {
+		return errors.New("not a roidb: it has a list of more than a million numbers; give a cache named *_gt_roidb.pkl")
+	}
+	return nil
 }
 
 func skipArgument(in *bufio.Reader, opcode byte, at, size int64, frameEnd *int64) (length int64, err error) {
