@@ -97,7 +97,7 @@ func (r *Reader) read(s *Sample) error {
 	c.Label = s.Label
 	c.Buffer = s.buffer
 	err := r.cursor.Next(c)
-	*s = Sample{Data: c.Data, Width: c.Width, Height: c.Height, Channels: c.Channels, Label: c.Label, buffer: c.Buffer, place: c.Place}
+	*s = Sample{Data: c.Data, Width: c.Width, Height: c.Height, Channels: c.Channels, Label: c.Label, LabelErr: c.LabelErr, buffer: c.Buffer, place: c.Place}
 	*c = format.Sample{}
 	return err
 }

@@ -12,6 +12,9 @@ type Sample struct {
 	Data                    []byte
 	Width, Height, Channels int
 	Label                   []float64
+	// LabelErr is set if the image has a label that could not be read, or may have been misread.
+	// A Reader sets it for packed data sets. For the others, see [Dataset.Labels].
+	LabelErr error
 
 	buffer []byte
 	place  format.Place
@@ -22,6 +25,9 @@ func (s *Sample) Name() string { return s.place.Name() }
 
 // StoredName is the data set's own name for the sample, such as its path below the root.
 func (s *Sample) StoredName() string { return s.place.StoredName() }
+
+// Row says where the sample's label is written, such as the line of a list.
+func (s *Sample) Row() string { return s.place.Row() }
 
 // Clone returns a copy that shares no memory with the sample.
 func (s *Sample) Clone() Sample {

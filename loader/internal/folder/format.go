@@ -53,7 +53,7 @@ func (Format) DetectFolder(ctx context.Context, r *format.Request, path string, 
 
 // Open implements format.Format. If the folders hold tar shards and hardly an image, it opens the shards.
 func (Format) Open(ctx context.Context, r *format.Request, paths []string) (format.Source, error) {
-	var classes catalogue
+	classes := &catalogue{labels: map[string]int{}}
 	var rest skipped
 	for _, path := range paths {
 		nodes, err := listRoot(ctx, r, path)
@@ -81,7 +81,7 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 		return nil, rest.noImagesError(paths)
 	}
 	rest.warn(r.Info)
-	r.Info.Layout = "image files in " + human.Count(len(classes), "folder")
+	r.Info.Layout = "image files in " + human.Count(len(classes.labels), "folder")
 	source.Describe = func(_ context.Context, c *format.Contents) error {
 		c.Skipped = rest.others + rest.clutter
 		return nil

@@ -1,12 +1,22 @@
 package format
 
-import "io"
+import (
+	"errors"
+	"io"
+)
+
+// ErrImpliedLabel is CheckLabel's error where the data set has no labels, and a convention gives every image the same.
+var ErrImpliedLabel = errors.New("the label is only implied")
 
 // Catalogue is a data set whose every unit is one sample, with a name and a label that are known without reading it.
 type Catalogue interface {
 	Units() int
 	StoredName(unit int) string
 	AppendLabel(label []float64, unit int) []float64
+	// CheckLabel fails if the unit has a label that could not be read, or may have been misread.
+	CheckLabel(unit int) error
+	// Row says where the unit's label is written, in a way that a user can find it by.
+	Row(unit int) string
 }
 
 // CatalogueContents counts a catalogue's images and classes. With classOnly, a label ends after its first value.

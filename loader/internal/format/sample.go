@@ -10,6 +10,7 @@ type Sample struct {
 	Data                    []byte
 	Width, Height, Channels int
 	Label                   []float64
+	LabelErr                error
 
 	// Buffer is the memory that Data lies in. It is kept from one read to the next.
 	Buffer []byte
@@ -48,4 +49,12 @@ func (p Place) StoredName() string {
 		return catalogue.StoredName(int(p.Position))
 	}
 	return cmp.Or(p.Member, filepath.Base(p.Name()))
+}
+
+// Row says where the sample's label is written.
+func (p Place) Row() string {
+	if catalogue, ok := p.Origin.(Catalogue); ok {
+		return catalogue.Row(int(p.Position))
+	}
+	return p.Name()
 }

@@ -29,6 +29,8 @@ type rankCatalogue struct {
 
 func (c rankCatalogue) Units() int                   { return c.rank.Share(c.all.Units()) }
 func (c rankCatalogue) StoredName(unit int) string   { return c.all.StoredName(c.rank.Item(unit)) }
+func (c rankCatalogue) Row(unit int) string          { return c.all.Row(c.rank.Item(unit)) }
+func (c rankCatalogue) CheckLabel(unit int) error    { return c.all.CheckLabel(c.rank.Item(unit)) }
 func (c rankCatalogue) Path(unit int) string         { return c.all.Path(c.rank.Item(unit)) }
 func (c rankCatalogue) OtherPaths(unit int) []string { return c.all.OtherPaths(c.rank.Item(unit)) }
 

@@ -1,6 +1,7 @@
 package imagelist
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,16 +41,19 @@ func unquote(line, padding, ends string) (text, rest string, ok bool) {
 // splitAt splits a line at a separator. open is set if its last cell goes on in the next line.
 // encoding/csv would refuse a padded or stray quote or, if lazy, silently take the rest of the file for one cell.
 func splitAt(fields []field, line, separator string) (_ []field, open bool) {
-	fields = fields[:0]
+	fields = slices.Grow(fields[:0], strings.Count(line, separator)+1)
+	quotesLeft := strings.Count(line, `"`)
 	for more := true; more; {
+		before := line
 		line = strings.TrimLeft(line, " ")
 		text, rest, quoted := unquote(line, " ", separator)
 		if quoted {
 			line, more = strings.CutPrefix(rest, separator)
 		} else {
-			open = open || separator != "\t" && strings.HasPrefix(line, `"`) && strings.Count(line, `"`)%2 == 1
+			open = open || separator != "\t" && strings.HasPrefix(line, `"`) && quotesLeft%2 == 1
 			text, line, more = strings.Cut(line, separator)
 		}
+		quotesLeft -= strings.Count(before[:len(before)-len(line)], `"`)
 		fields = append(fields, field{text: strings.Trim(text, blanks), quoted: quoted})
 	}
 	// Spreadsheets pad short rows.
@@ -129,11 +133,6 @@ func appendNumbers(values []float64, cell string) ([]float64, bool) {
 		values = append(values, value)
 	}
 	return values, len(values) > before
-}
-
-func holdsNumbers(cell string) bool {
-	_, ok := appendNumbers(nil, cell)
-	return ok
 }
 
 func leadingNumbers(fields []field) (count int) {

@@ -3,10 +3,10 @@
 package imagelist
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,6 +32,8 @@ const (
 	sampleBytes = 1 << 20
 	// maxCellLines bounds a quoted cell, so that a stray quote cannot swallow the file.
 	maxCellLines = 100
+	// noteBytes is what a row's note takes beside its text.
+	noteBytes = 40
 )
 
 var mtcnnFolder = regexp.MustCompile(`(^|[/\\])(12|24|48)[/\\](positive|negative|part|landmark)[/\\]`)
@@ -46,31 +48,17 @@ type List struct {
 	Splits   []string
 	Warnings []string
 
-	values []float64
-	ends   []int
-}
-
-// Label is row i's numbers. Classes that have names are numbered from 0, in sorted order.
-func (l *List) Label(i int) []float64 {
-	if l.ends == nil {
-		return nil
-	}
-	return l.values[l.ends[i]:l.ends[i+1]]
-}
-
-type line struct {
-	number int
-	text   string
+	labels
 }
 
 type reader struct {
 	List
 	*layout
-	lines  *textfile.Lines
-	ahead  []line
+	lineReader
 	budget *limit.Budget
 
-	classes map[string]int
+	// columns is memory for the columns of a row's label.
+	columns []int
 	splits  map[string]string
 	// These count rows that are worth a warning.
 	skipped, unlabelled, repeated int
@@ -79,7 +67,9 @@ type reader struct {
 
 // Read reads a whole list. column may name the one with the paths, by its heading or its number from 1.
 func Read(from io.Reader, column string, budget *limit.Budget) (*List, error) {
-	r := &reader{lines: textfile.NewLines(from), budget: budget, classes: map[string]int{}, splits: map[string]string{}}
+	r := &reader{lineReader: lineReader{lines: textfile.NewLines(from)}, budget: budget, splits: map[string]string{}}
+	r.classes = map[string]int{}
+	var comment string
 	var sample []line
 	var texts []string
 	for bytes := 0; len(sample) < sampleLines && bytes < sampleBytes; {
@@ -87,16 +77,19 @@ func Read(from io.Reader, column string, budget *limit.Budget) (*List, error) {
 		if !ok {
 			break
 		}
+		if len(sample) == 0 {
+			comment = r.comment
+		}
 		if strings.Contains(next.text, "\x00") {
 			return nil, fmt.Errorf("line %d holds NUL bytes; if it is text, save it as UTF-8", next.number)
 		}
 		sample, texts, bytes = append(sample, next), append(texts, next.text), bytes+len(next.text)
 	}
-	if err := r.lines.Err(); err != nil {
-		return nil, err
+	if r.err != nil {
+		return nil, r.err
 	}
 	if len(sample) > 0 {
-		layout, skip, err := newLayout(texts, column)
+		layout, skip, err := newLayout(texts, comment, column)
 		if err != nil {
 			return nil, err
 		}
@@ -112,27 +105,6 @@ func Read(from io.Reader, column string, budget *limit.Budget) (*List, error) {
 	return new(r.List), nil
 }
 
-func (r *reader) next() (line, bool) {
-	if len(r.ahead) > 0 {
-		next := r.ahead[0]
-		r.ahead = r.ahead[1:]
-		return next, true
-	}
-	ok := r.lines.Scan()
-	// Files that were joined keep their byte order marks, and DOS ends a file with Ctrl-Z.
-	return line{r.lines.Number, strings.Trim(r.lines.Text(), "\ufeff\x1a")}, ok
-}
-
-// nextFilled passes over comments, and rows that hold nothing but separators.
-func (r *reader) nextFilled() (line, bool) {
-	for {
-		next, ok := r.next()
-		if !ok || strings.TrimLeft(next.text, blanks+`,;|"`) != "" && !strings.HasPrefix(next.text, "# ") {
-			return next, ok
-		}
-	}
-}
-
 func (r *reader) readRows() error {
 	var latest row
 	for next, ok := r.nextFilled(); ok; next, ok = r.nextFilled() {
@@ -140,28 +112,29 @@ func (r *reader) readRows() error {
 		latest, open = r.split(latest.fields, next.text)
 		for joined := 0; open; joined++ {
 			more, ok := r.nextFilled()
-			if !ok || joined == maxCellLines || len(next.text) > textfile.MaxLineBytes {
-				return fmt.Errorf("line %d: a quote is opened and never closed; close it, or remove it", next.number)
-			}
 			next.text += "\n" + more.text
+			if !ok || joined == maxCellLines || next.checkSize() != nil {
+				return cmp.Or(r.err, fmt.Errorf("line %d: a quote is opened and never closed; close it, or remove it", next.number))
+			}
 			latest, open = r.split(latest.fields, next.text)
 		}
 		if err := r.add(latest, next); err != nil {
 			return fmt.Errorf("line %d: %w", next.number, err)
 		}
 	}
-	return r.lines.Err()
+	return r.err
 }
 
 func (r *reader) add(next row, from line) error {
 	before := len(r.values)
-	if class := next.cell(r.labelColumn); !r.named {
-		r.values = r.appendLabel(r.values, next)
-	} else if class != "" {
-		if _, known := r.classes[class]; !known {
-			r.classes[strings.Clone(class)] = len(r.classes)
-		}
-		r.values = append(r.values, float64(r.classes[class]))
+	var note labelNote
+	r.columns = r.rule.appendColumns(r.columns[:0], next)
+	if !r.rule.named {
+		r.values, note = r.rule.appendNumbers(r.values, next, r.columns, r.separator)
+	} else if class := next.cell(r.columns[0]); isBlank(class) {
+		note.blank = class
+	} else if r.holdsImage(next, true) {
+		r.appendClass(class)
 	}
 	if !r.holdsImage(next, len(r.values) > before) {
 		if r.skipped++; r.skipped == 1 {
@@ -169,6 +142,9 @@ func (r *reader) add(next row, from line) error {
 		}
 		r.values = r.values[:before]
 		return nil
+	}
+	if err := r.addOrigin(from, note); err != nil {
+		return err
 	}
 	if len(r.values) == before {
 		if r.unlabelled++; r.unlabelled == 1 {
@@ -191,29 +167,55 @@ func (r *reader) add(next row, from line) error {
 	return r.Names.AddWithin(next.name(), r.budget)
 }
 
-func (r *reader) finish() {
-	if r.named {
-		sorted := make([]float64, len(r.classes))
-		for i, class := range slices.Sorted(maps.Keys(r.classes)) {
-			sorted[r.classes[class]] = float64(i)
-		}
-		for i, value := range r.values {
-			r.values[i] = sorted[int(value)]
-		}
+// appendClass numbers a class in the order in which they are met.
+func (r *reader) appendClass(class string) {
+	if _, known := r.classes[class]; !known {
+		r.classes[strings.Clone(class)] = len(r.classes)
 	}
-	if r.Style, r.Sure = r.style(), r.sure; r.Style == Boxes || len(r.values) == 0 {
-		r.values, r.ends = nil, nil
+	r.values = append(r.values, float64(r.classes[class]))
+}
+
+// addOrigin records where the next row is, and what is unusual about its label.
+func (r *reader) addOrigin(from line, note labelNote) error {
+	bytes := 4
+	if note != (labelNote{}) {
+		note.blank = strings.Clone(note.blank)
+		r.noted = append(r.noted, len(r.lineNumbers))
+		r.notes = append(r.notes, note)
+		bytes += noteBytes + len(note.blank) + len(note.fault)
+	}
+	r.lineNumbers = append(r.lineNumbers, uint32(from.number))
+	return r.budget.Reserve(int64(bytes))
+}
+
+func (r *reader) finish() {
+	NumberClasses(&r.List)
+	r.Style, r.Sure = r.style(), r.sure
+	if r.Style == Boxes {
+		r.labels = labels{lineNumbers: r.lineNumbers}
 	}
 	// Words with labels are likely names, but a row of numbers may be anything.
 	r.Sure = r.Sure || r.Style != Names && r.Names.Len() > 1 && !isNumber(r.Names.At(0)) && len(r.values) >= r.Names.Len()
-	if r.warning != "" {
-		r.Warnings = append(r.Warnings, r.warning)
+	r.doubt = r.rule.doubt
+	if r.rule.byPlace && (r.Style == Caffe || r.Style == Tabled) && r.holdSizes() {
+		r.doubt = "the numbers beside the names look like sizes or corners of boxes; add a header that names the columns, such as: path width height label"
+	}
+	if r.doubt != "" {
+		r.Warnings = append(r.Warnings, "No labels are read: "+r.doubt+".")
+	}
+	if r.doubt != "" || len(r.values) == 0 {
+		r.values, r.ends = nil, nil
+	}
+	for _, warning := range []string{r.warning, r.rule.warning} {
+		if warning != "" {
+			r.Warnings = append(r.Warnings, warning)
+		}
 	}
 	if r.skipped > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("Skipped %s without an image's name. The first is line %d: %+q.",
 			human.Count(r.skipped, "line"), r.firstSkipped.number, human.Clip(r.firstSkipped.text, 60)))
 	}
-	if r.unlabelled > 0 && r.values != nil {
+	if r.unlabelled > 0 && (r.values != nil || slices.ContainsFunc(r.notes, func(n labelNote) bool { return n.fault != "" })) {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("No label could be read for %s. The first is line %d: %+q.",
 			human.Count(r.unlabelled, "image"), r.firstUnlabelled.number, human.Clip(r.firstUnlabelled.text, 60)))
 	}

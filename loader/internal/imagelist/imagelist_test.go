@@ -41,7 +41,7 @@ func TestShapesOfList(t *testing.T) {
 		{"mask,image\nm/a.png,a.jpg", "a.jpg[]", Tabled, ""},
 		{",url,width,File Name,Class\n0,http://x/a.jpg,9,a.jpg,dog\n1,http://x/b.jpg,9,b.jpg,cat", "a.jpg[1] b.jpg[0]", Tabled, ""},
 		{"id,breed\n000bec,pug\n001513,dingo", "000bec[1] 001513[0]", Tabled, ""},
-		{"caption,path\n\"one,\n\"\"two\"\"\",a.jpg\n5\" disk,b.jpg\nc,c.jpg", "a.jpg[2] b.jpg[0] c.jpg[1]", Tabled, ""},
+		{"caption,path\n\"one,\n\"\"two\"\"\",a.jpg\n5\" disk,b.jpg\nc,c.jpg", "a.jpg[] b.jpg[] c.jpg[]", Tabled, ""},
 		{"sep=;\nDatei;Klasse\na.jpg;0,5\n;\nTotal;1", "a.jpg[0.5]", Tabled, "line 5"},
 		{"path\tlabel\na.jpg\t1\npath\tlabel\nb.jpg 2\nc.jpg\t3", "a.jpg[1] b.jpg[2] c.jpg[3]", Tabled, "line 3"},
 		{"a.jpg,1\nb.jpg,n/a\nc.jpg,1", "a.jpg[1] b.jpg[] c.jpg[1]", Tabled, "No label could be read for 1 image"},
@@ -109,6 +109,8 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, column string) {
 		if l, err := read(text, column); err == nil && (rowsOf(l) == "" || l.Splits != nil && len(l.Splits) != l.Names.Len()) {
 			t.Fatalf("%+v", l)
+		} else if err == nil && l.Line(l.Names.Len()-1) == "line 0" {
+			t.Fatalf("no line for the last row of %+v", l)
 		}
 	})
 }

@@ -15,18 +15,9 @@ import (
 const (
 	none = -1
 	// lastColumn is where MXNet's lists have the name, after any number of labels.
-	lastColumn    = math.MaxInt
-	maxTitles     = 10
-	maxColumns    = 256
-	maxClassBytes = 40
-)
-
-// Headings are compared in lower case, without spaces and punctuation. The likeliest come first.
-var (
-	nameHeadings = strings.Fields("imagepath imgpath filepath path imagefile imagefilename filename fname file relpath relativepath " +
-		"imagename imgname image img images imageid imgid name id")
-	labelHeadings = strings.Fields("label labels labelid classid classindex classidx class target categoryid category classname y")
-	splitHeadings = strings.Fields("split set subset partition")
+	lastColumn = math.MaxInt
+	maxTitles  = 10
+	maxColumns = 256
 )
 
 // layout is how a list's lines are read. It is worked out from the first of them.
@@ -36,13 +27,12 @@ type layout struct {
 	lead         int
 	severalNames bool
 
-	header                               []string
-	nameColumn, labelColumn, splitColumn int
+	header                  []string
+	nameColumn, splitColumn int
+	rule                    labelRule
 	// endings is set if the names end as images do, and sure if anything else shows that they are images' too.
 	endings, sure bool
-	// hasID is set if the first column only numbers the rows, and named if the label is a class's name.
-	hasID, named bool
-	warning      string
+	warning       string
 }
 
 func (l *layout) rows(lines []string) (rows []row) {
@@ -75,8 +65,9 @@ func count[T any](all []T, test func(T) bool) (n int) {
 func most[T any](all []T, test func(T) bool) bool { return 2*count(all, test) > len(all) }
 
 // newLayout takes the first lines that are not blank, and returns how many of them are a title or header.
-func newLayout(lines []string, column string) (l *layout, skip int, err error) {
-	l = &layout{labelColumn: none, splitColumn: none}
+// comment is the last one before them.
+func newLayout(lines []string, comment, column string) (l *layout, skip int, err error) {
+	l = &layout{splitColumn: none}
 	mentions := count(lines, mentionsImage)
 	l.endings = mentions > 0 && 3*mentions+maxTitles >= len(lines)-count(lines, onlyNumbers)
 	typical := lines[min(len(lines)/2, maxTitles):]
@@ -97,8 +88,19 @@ func newLayout(lines []string, column string) (l *layout, skip int, err error) {
 	l.sure = l.endings || l.header != nil || most(rows, func(r row) bool { return hasSlash(r.name()) && !strings.ContainsAny(r.name(), " <:=") })
 	if l.header == nil {
 		skip = l.countTitles(l.rows(lines), rows)
+		if skip > 0 {
+			comment = lines[skip-1]
+		}
+		l.takeHeadings(comment, rows)
 	}
 	return l, skip, nil
+}
+
+// cutsQuote reports whether a field opens a quote that is closed only in a later one.
+func cutsQuote(fields []field, line string) bool {
+	return slices.ContainsFunc([]string{`"`, "'"}, func(quote string) bool {
+		return strings.Count(line, quote)%2 == 0 && slices.ContainsFunc(fields, func(f field) bool { return !f.quoted && strings.HasPrefix(f.text, quote) })
+	})
 }
 
 func (l *layout) findSeparator(typical []string) {
@@ -106,9 +108,7 @@ func (l *layout) findSeparator(typical []string) {
 		if most(typical, func(line string) bool {
 			fields, _ := splitAt(nil, line, separator)
 			// Such a separator lies within a quoted name.
-			if separator != "\t" && slices.ContainsFunc(fields, func(f field) bool {
-				return !f.quoted && strings.IndexAny(f.text, `"'`) == 0 && strings.Count(line, f.text[:1])%2 == 0
-			}) {
+			if separator != "\t" && cutsQuote(fields, line) {
 				return false
 			} else if l.endings {
 				return len(fields) > 1 && slices.ContainsFunc(fields, func(f field) bool { return codec.HasEnding(f.text) })
@@ -136,13 +136,15 @@ func (l *layout) findSeparator(typical []string) {
 	}
 }
 
-func heading(cell string) string {
-	return strings.Map(func(r rune) rune {
-		if strings.ContainsRune(blanks+"_-.#", r) {
-			return -1
-		}
-		return r
-	}, strings.ToLower(cell))
+func (l *layout) headerCells(line string) (cells []string) {
+	fields := splitAtSpaces(nil, strings.TrimLeft(line, "# "))
+	if l.separator != "" {
+		fields, _ = splitAt(nil, line, l.separator)
+	}
+	for _, f := range fields {
+		cells = append(cells, f.text)
+	}
+	return cells
 }
 
 // findHeader looks for a row that names a column of images, and returns how many lines end with it.
@@ -151,14 +153,7 @@ func (l *layout) findHeader(lines []string, column string) int {
 		if mentionsImage(line) {
 			break
 		}
-		fields := splitAtSpaces(nil, strings.TrimLeft(line, "# "))
-		if l.separator != "" {
-			fields, _ = splitAt(nil, line, l.separator)
-		}
-		var cells []string
-		for _, f := range fields {
-			cells = append(cells, f.text)
-		}
+		cells := l.headerCells(line)
 		names := func(cell string) bool {
 			return cell != "" && (slices.Contains(nameHeadings, heading(cell)) || cell == column && !isNumber(cell))
 		}
@@ -170,18 +165,6 @@ func (l *layout) findHeader(lines []string, column string) int {
 		}
 	}
 	return 0
-}
-
-// headed returns the first of some headings that the header has among the columns, or none.
-func (l *layout) headed(headings []string, allowed func(column int) bool) int {
-	for _, wanted := range headings {
-		for column, cell := range l.header {
-			if heading(cell) == wanted && allowed(column) {
-				return column
-			}
-		}
-	}
-	return none
 }
 
 func (l *layout) findName(typical []string, typed string) error {
@@ -211,10 +194,10 @@ func (l *layout) findName(typical []string, typed string) error {
 		last := len(r.fields) - 1
 		return last > 0 && leadingNumbers(r.fields) == last && (isPath(r.cell(last)) || last > 1)
 	}
-	headed := l.headed(nameHeadings, func(column int) bool { return paths == nil || slices.Contains(paths, column) })
+	named := headed(headingsOf(l.header), nameHeadings, func(column int) bool { return paths == nil || slices.Contains(paths, column) })
 	switch {
-	case headed != none:
-		l.nameColumn = headed
+	case named != none:
+		l.nameColumn = named
 	case len(paths) < 2 && most(rows, endsInName):
 		l.nameColumn = lastColumn
 	case paths != nil:
@@ -228,7 +211,7 @@ func (l *layout) findName(typical []string, typed string) error {
 }
 
 func (l *layout) takeColumn(typed string, typical []string) error {
-	l.nameColumn = cmp.Or(slices.Index(l.header, typed)+1, l.headed([]string{heading(typed)}, func(int) bool { return true })+1) - 1
+	l.nameColumn = cmp.Or(slices.Index(l.header, typed)+1, headed(headingsOf(l.header), []string{heading(typed)}, func(int) bool { return true })+1) - 1
 	if n, err := strconv.Atoi(typed); err == nil && n > 0 && n < lastColumn && l.nameColumn == none {
 		l.nameColumn = n - 1
 	}
@@ -239,29 +222,37 @@ func (l *layout) takeColumn(typed string, typical []string) error {
 }
 
 func (l *layout) findLabel(rows []row) {
-	other := func(column int) bool { return column != rows[0].nameAt }
-	if l.separator != "" || len(l.header) == len(rows[0].fields) {
-		l.labelColumn, l.splitColumn = l.headed(labelHeadings, other), l.headed(splitHeadings, other)
+	header, first := l.header, rows[0]
+	if header == nil || l.separator == "" && len(header) != len(first.fields) {
+		l.rule = ruleByPlace(rows)
+		return
 	}
-	ids := map[string]bool{}
-	for _, r := range rows {
-		ids[r.cell(0)] = true
+	// R writes no heading above the rows' numbers.
+	if len(first.fields) == len(header)+1 && first.nameAt > 0 && first.nameAt <= len(header) && slices.Contains(nameHeadings, heading(header[first.nameAt-1])) {
+		header = slices.Concat([]string{""}, header)
 	}
-	// A lone number before the name is a label, unless no two rows share it.
-	l.hasID = rows[0].nameAt > 1 || len(ids) == len(rows) && (len(rows) > 2 || len(rows[0].fields) > 2)
-	// Beside the name, a lone short word is a class, and a longer text a caption.
-	besideClass := func(r row) bool {
-		cell := r.cell(1 - r.nameAt)
-		return len(r.fields) == 2 && !codec.HasEnding(cell) && !holdsNumbers(cell) && len(cell) <= maxClassBytes
-	}
-	if l.labelColumn == none && l.splitColumn == none && most(rows, besideClass) {
-		l.labelColumn = 1 - rows[0].nameAt
-	}
-	l.named = l.labelColumn != none && 2*count(rows, func(r row) bool { return r.cell(l.labelColumn) != "" && !holdsNumbers(r.cell(l.labelColumn)) }) >
-		count(rows, func(r row) bool { return r.cell(l.labelColumn) != "" })
+	l.splitColumn = headed(headingsOf(header), splitHeadings, func(column int) bool { return column != first.nameAt })
+	l.rule = ruleByHeader(header, rows)
 }
 
-func (l *layout) labelled(r row) bool { return len(l.appendLabel(nil, r)) > 0 }
+// takeHeadings goes by the title or comment just above the rows, if that heads labels or sizes, though no column of images.
+func (l *layout) takeHeadings(line string, rows []row) {
+	cells := l.headerCells(line)
+	if len(cells) != len(rows[0].fields) || slices.ContainsFunc(cells, isNumber) {
+		return
+	}
+	headings := headingsOf(cells)
+	isGeometry := geometryTest(headings)
+	if slices.ContainsFunc(headings, func(h string) bool { return isGeometry(h) || slices.Contains(labelHeadings, h) }) {
+		l.rule = ruleByHeader(cells, rows)
+	}
+}
+
+// labelled also holds for a row that says NA or the like in place of its label.
+func (l *layout) labelled(r row) bool {
+	values, note := l.rule.appendNumbers(nil, r, l.rule.appendColumns(nil, r), l.separator)
+	return len(values) > 0 || note.blank != "" && !l.rule.named
+}
 
 // countTitles counts the rows at the top whose names are unlike those of typical ones.
 func (l *layout) countTitles(all, typical []row) (titles int) {

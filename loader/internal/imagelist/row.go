@@ -10,6 +10,8 @@ import (
 type row struct {
 	fields []field
 	nameAt int
+	// padded is set if the line ends in empty cells, which are not among the fields.
+	padded bool
 }
 
 func (r row) cell(column int) string {
@@ -25,10 +27,11 @@ func (l *layout) split(fields []field, line string) (_ row, open bool) {
 	if l.separator != "" {
 		// A file that was added to by hand may have spaces in place of some tabs.
 		if fields, open = splitAt(fields, line, l.separator); len(fields) > 1 || open || l.separator != "\t" || l.nameColumn != 0 {
+			r := row{fields: fields, nameAt: l.nameColumn, padded: strings.HasSuffix(strings.TrimRight(line, ` "`), l.separator)}
 			if l.nameColumn == lastColumn {
-				return row{fields, len(fields) - 1}, open
+				r.nameAt = len(fields) - 1
 			}
-			return row{fields, l.nameColumn}, open
+			return r, open
 		}
 	}
 	// A spreadsheet takes such a line for one cell.
@@ -40,32 +43,11 @@ func (l *layout) split(fields []field, line string) (_ row, open bool) {
 		return row{fields: fields}, false
 	}
 	first := min(leadingNumbers(fields), l.lead, len(fields)-1)
-	r := row{joinName(fields, line, first, l.severalNames), first}
+	r := row{fields: joinName(fields, line, first, l.severalNames), nameAt: first}
 	if l.separator == "" && l.nameColumn > 0 {
 		r.nameAt = l.nameColumn
 	}
 	return r, false
-}
-
-// appendLabel takes the label's column, or else the numbers after the name, or else those before it.
-func (l *layout) appendLabel(values []float64, r row) []float64 {
-	if l.labelColumn != none {
-		values, _ = appendNumbers(values, r.cell(l.labelColumn))
-		return values
-	}
-	before := len(values)
-	for column := r.nameAt + 1; column < len(r.fields); column++ {
-		values, _ = appendNumbers(values, r.cell(column))
-	}
-	if len(values) > before {
-		return values
-	}
-	for column := range min(r.nameAt, len(r.fields)) {
-		if column > 0 || !l.hasID {
-			values, _ = appendNumbers(values, r.cell(column))
-		}
-	}
-	return values
 }
 
 // holdsImage tells the rows below the header from a repeated header, a total, or WIDER's lines of boxes.

@@ -26,11 +26,12 @@ func openPaths(ctx context.Context, r *format.Request, path string, names []stri
 	imageDir, _ := stored.(matfile.Text)
 	imageDir = imageDir[:min(len(imageDir), nametable.MaxNameBytes)]
 	x := &index.Index{
-		File:   path,
-		Names:  &nametable.Table{},
-		Chosen: images.chosen,
-		Label:  images.labels.appendRow,
-		Search: index.Search{ImageDir: string(imageDir), Near: index.Around(path, 1), AsRecordedFirst: true},
+		File:       path,
+		Names:      &nametable.Table{},
+		Chosen:     images.chosen,
+		Label:      images.labels.appendRow,
+		CheckLabel: images.labels.check,
+		Search:     index.Search{ImageDir: string(imageDir), Near: index.Around(path, 1), AsRecordedFirst: true},
 	}
 	for i, name := range names {
 		if err := x.Names.AddWithin(name, r.Budget); err != nil {

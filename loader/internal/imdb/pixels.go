@@ -61,6 +61,10 @@ func (s *pixelSource) AppendLabel(label []float64, unit int) []float64 {
 	return s.labels.appendRow(label, int(s.chosen[unit]))
 }
 
+func (s *pixelSource) CheckLabel(int) error { return s.labels.unread }
+
+func (s *pixelSource) Row(unit int) string { return s.StoredName(unit) + " of " + s.file.path }
+
 func (s *pixelSource) Extents(int, int) []format.Extent { return nil }
 
 func (s *pixelSource) Contents(context.Context) (format.Contents, error) {

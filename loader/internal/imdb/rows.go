@@ -72,6 +72,8 @@ type labels struct {
 	values *matfile.Numeric
 	// Each label has length values. Value k of row i is at i*rowStep + k*valueStep.
 	length, rowStep, valueStep int
+	// unread says why the labels that the imdb has are left out.
+	unread error
 }
 
 // readLabels accepts one value per image, or several: in a column each, as MatConvNet has them, or in a row.
@@ -80,8 +82,14 @@ func readLabels(fields matfile.Struct, count, stored int, info *format.Info) (la
 	if values == nil && err == nil {
 		values, err = fields.Numbers("labels")
 	}
-	if values == nil {
+	if err != nil {
 		return labels{}, err
+	}
+	if values == nil {
+		if holdsOther(fields["label"]) || holdsOther(fields["labels"]) {
+			return leaveOut(errors.New("they are not an array of numbers; save them as one"), info), nil
+		}
+		return labels{}, nil
 	}
 	fits := func(n int) bool { return n == count || n == stored }
 	if last := values.Dims[len(values.Dims)-1]; fits(last) {
@@ -91,9 +99,28 @@ func readLabels(fields matfile.Struct, count, stored int, info *format.Info) (la
 	if first := values.Dims[0]; fits(first) {
 		return labels{values: values, length: values.Len() / first, rowStep: 1, valueStep: first}, nil
 	}
-	info.Warnf("The labels are left out: their dimensions %v do not fit %s.", values.Dims, human.Count(count, "image"))
-	return labels{}, nil
+	return leaveOut(fmt.Errorf("their dimensions %v do not fit %s; save a column for each image", values.Dims, human.Count(count, "image")), info), nil
 }
+
+// holdsOther reports whether a field that gave no numbers is more than absent or empty.
+func holdsOther(field matfile.Value) bool {
+	switch v := field.(type) {
+	case nil, *matfile.Numeric, *matfile.Array:
+		return false
+	case matfile.Cell:
+		return len(v) > 0
+	case matfile.Text:
+		return v != ""
+	}
+	return true
+}
+
+func leaveOut(reason error, info *format.Info) labels {
+	info.Warnf("The labels are left out: %v.", reason)
+	return labels{unread: fmt.Errorf("the imdb's labels cannot be read: %w", reason)}
+}
+
+func (l labels) check(int) error { return l.unread }
 
 func (l labels) appendRow(label []float64, row int) []float64 {
 	for k := range l.length {

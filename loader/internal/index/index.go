@@ -22,7 +22,11 @@ type Index struct {
 	// Chosen are the rows of Names in the split that was opened, or nil for all.
 	Chosen []int32
 	// Label appends the label of a row. It is nil if there are none.
-	Label  func(label []float64, row int) []float64
+	Label func(label []float64, row int) []float64
+	// CheckLabel, if set, is as in format.Catalogue.
+	CheckLabel func(row int) error
+	// Line, if set, says where a row is in a text.
+	Line   func(row int) string
 	Search Search
 
 	relocation relocation
@@ -139,6 +143,25 @@ func (c Chain) AppendLabel(label []float64, unit int) []float64 {
 		return label
 	}
 	return x.Label(label, x.row(i))
+}
+
+// CheckLabel implements format.Catalogue.
+func (c Chain) CheckLabel(unit int) error {
+	x, i := c.Find(unit)
+	if x.CheckLabel == nil {
+		return nil
+	}
+	return x.CheckLabel(x.row(i))
+}
+
+// Row implements format.Catalogue.
+func (c Chain) Row(unit int) string {
+	x, i := c.Find(unit)
+	place := fmt.Sprint("image ", x.row(i)+1)
+	if x.Line != nil {
+		place = x.Line(x.row(i))
+	}
+	return fmt.Sprintf("%s (%s, %s)", x.Name(i), x.File, place)
 }
 
 // Stem is a file's name without its folder and its ending.

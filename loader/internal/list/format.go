@@ -98,13 +98,17 @@ type listFile struct {
 // readAll keeps the lists that are named after the set, unless they have a column for it.
 func readAll(ctx context.Context, r *format.Request, paths []string) ([]listFile, error) {
 	var lists []listFile
+	var all []*imagelist.List
 	for _, path := range paths {
 		rows, err := Read(ctx, r, path, r.Options.Column)
 		if err != nil {
 			return nil, err
 		}
 		lists = append(lists, listFile{path, rows})
+		all = append(all, rows)
 	}
+	// This comes before the choice of a set, so that all sets number their classes alike.
+	imagelist.NumberClasses(all...)
 	if lists[0].Splits != nil {
 		return lists, nil
 	}
@@ -118,9 +122,11 @@ func readAll(ctx context.Context, r *format.Request, paths []string) ([]listFile
 func (l listFile) index() *index.Index {
 	split := cmp.Or(format.SplitOf(filepath.Base(l.path)), "train")
 	return &index.Index{
-		File:  l.path,
-		Names: &l.Names,
-		Label: func(label []float64, row int) []float64 { return append(label, l.Label(row)...) },
+		File:       l.path,
+		Names:      &l.Names,
+		Label:      func(label []float64, row int) []float64 { return append(label, l.Label(row)...) },
+		CheckLabel: l.CheckLabel,
+		Line:       l.Line,
 		Search: index.Search{
 			Near:  index.Around(l.path, 2),
 			Below: []string{"images", index.Stem(l.path), split, "images/" + split, "JPEGImages", "WIDER_" + split + "/images"},

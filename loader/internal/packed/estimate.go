@@ -19,9 +19,9 @@ const (
 	leadingRecords  = 17
 )
 
-// EstimateImages counts the images of a small set into info, and samples a large one. Counting the
+// estimateImages counts the images of a small set into info, and samples a large one. Counting the
 // records that start in ranges of a fixed length is not biased toward long records.
-func (s *Set) EstimateImages(ctx context.Context, info *format.Info) (Census, error) {
+func (s *Set) estimateImages(ctx context.Context, info *format.Info) (Census, error) {
 	recordBytes := s.leadingRecordBytes(ctx)
 	ranges := s.Everything()
 	info.Estimated = s.Bytes > ExactUpToBytes
@@ -33,9 +33,9 @@ func (s *Set) EstimateImages(ctx context.Context, info *format.Info) (Census, er
 	return census, err
 }
 
-// CountImages is EstimateImages, unless that finds nothing at all.
+// CountImages is estimateImages, unless that finds nothing at all.
 func (s *Set) CountImages(ctx context.Context, info *format.Info) (Census, error) {
-	census, err := s.EstimateImages(ctx, info)
+	census, err := s.estimateImages(ctx, info)
 	if err != nil || census.Images > 0 || census.Unusable > 0 || !info.Estimated {
 		return census, err
 	}

@@ -21,9 +21,42 @@ type Cache struct {
 	// Names are empty where an entry has none, as in all of py-faster-rcnn's.
 	Names nametable.Table
 	Named int
-	// Labels are MTCNN's, or nil.
-	Labels []float64
+	// Labels has each entry's, which only MTCNN writes.
+	Labels []Label
 	Boxes  int
+}
+
+// Label is an entry's class.
+type Label struct {
+	Value float64
+	// Present is set if the entry has a label, and IsNumber if that could be read.
+	Present, IsNumber bool
+}
+
+func labelOf(value any) Label {
+	switch v := value.(type) {
+	case nil:
+		return Label{}
+	case int:
+		return Label{Value: float64(v), Present: true, IsNumber: true}
+	case float64:
+		return Label{Value: v, Present: true, IsNumber: true}
+	}
+	return Label{Present: true}
+}
+
+func (c *Cache) appendLabel(label []float64, row int) []float64 {
+	if !c.Labels[row].IsNumber {
+		return label
+	}
+	return append(label, c.Labels[row].Value)
+}
+
+func (c *Cache) checkLabel(row int) error {
+	if label := c.Labels[row]; label.Present && !label.IsNumber {
+		return errors.New("its label is no plain int or float of Python; give the list that the cache was made from")
+	}
+	return nil
 }
 
 // placeholder stands for any global, and for whatever calling one would have made.
@@ -71,9 +104,6 @@ func Read(from io.ReaderAt, size int64, budget *limit.Budget) (*Cache, error) {
 			return nil, fmt.Errorf("entry %d: %w", i, err)
 		}
 	}
-	if len(c.Labels) != c.Names.Len() {
-		c.Labels = nil
-	}
 	return c, nil
 }
 
@@ -90,15 +120,14 @@ func load(from io.Reader) (top any, err error) {
 
 func (c *Cache) add(entry any, budget *limit.Budget) error {
 	name, known := "", false
+	var label Label
 	if fields, ok := entry.(*types.Dict); ok && fields.Len() <= maxKeys {
 		for _, field := range *fields {
 			switch key, _ := field.Key.(string); key {
 			case "image":
 				name, known = field.Value.(string)
 			case "label":
-				if label, ok := field.Value.(int); ok {
-					c.Labels = append(c.Labels, float64(label))
-				}
+				label = labelOf(field.Value)
 			case "boxes":
 				if array, ok := field.Value.(*placeholder); ok {
 					c.Boxes += array.rows
@@ -113,6 +142,7 @@ func (c *Cache) add(entry any, budget *limit.Budget) error {
 	if name != "" {
 		c.Named++
 	}
+	c.Labels = append(c.Labels, label)
 	return c.Names.AddWithin(name, budget)
 }
 

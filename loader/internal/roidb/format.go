@@ -51,10 +51,11 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 			return nil, err
 		}
 		x := &index.Index{File: path, Names: &cache.Names, Search: index.Search{Near: index.Around(path, 2)}}
-		if cache.Labels != nil {
+		x.Label = cache.appendLabel
+		x.CheckLabel = cache.checkLabel
+		if cache.Labels[0].IsNumber {
 			// Only MTCNN has labels, and its images are crops already.
 			r.Info.Recipe = "none"
-			x.Label = func(label []float64, row int) []float64 { return append(label, cache.Labels[row]) }
 		}
 		if cache.Named == 0 {
 			err := takeNamesFromSet(ctx, r, x)

@@ -41,7 +41,7 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	if err != nil {
 		return nil, err
 	}
-	s := newSource(r, archives)
+	s := newSource(r, archives, chooseKey(ctx, r.Store, archives[0]))
 	census, err := s.estimateImages(ctx, r.Info)
 	switch {
 	case err != nil:

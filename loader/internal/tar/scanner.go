@@ -8,7 +8,6 @@ import (
 	"math"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/iobound/iobound/internal/codec"
@@ -20,19 +19,20 @@ import (
 )
 
 const (
-	maxLabelBytes = 64
 	// trustedBytes is how much memory is allocated for a compressed member before its data has been seen.
 	trustedBytes = 16 << 20
 )
 
 // scanner is a packed.Scanner for a range of one archive. A sample is the neighbouring members whose
-// names differ only in their ending, such as 7.jpg and 7.cls. Since a range may start within a
+// names have the same key, such as 7.left.jpg and 7.cls. Since a range may start within a
 // sample, it leaves the first one that it meets to the range before.
 type scanner struct {
 	ctx      context.Context
 	store    store.Store
 	archives []archive
 	limits   limit.Limits
+	// keyOf gives the part of a name that the members of one sample share.
+	keyOf func(name string) string
 	// headsOnly leaves the images unread.
 	headsOnly bool
 
@@ -41,7 +41,7 @@ type scanner struct {
 	window packed.Window
 	stream tarfile.Stream
 	walker tarfile.Walker
-	label  []float64
+	group  group
 	progress
 }
 
@@ -69,6 +69,7 @@ type progress struct {
 
 func (s *scanner) Start(r packed.Range, windowBytes int) {
 	s.finish()
+	s.group.reset("")
 	s.progress = progress{part: r.Part, end: r.To, plain: &s.window, owned: r.From == 0, begun: r.From == 0}
 	file, err := s.store.Open(s.ctx, r.Part.Path)
 	if err != nil {
@@ -108,16 +109,23 @@ func (s *scanner) Close() error {
 }
 
 func (s *scanner) Next(sample *format.Sample) error {
-	found := false
-	var failure error
+	if !s.group.hasImage() {
+		if err := s.gather(sample); err != nil {
+			return err
+		}
+	}
+	return s.group.take(sample)
+}
+
+// gather reads on to the end of the next sample that has an image. The first image goes straight into sample.
+func (s *scanner) gather(sample *format.Sample) error {
 	for s.part != nil {
 		m, err := s.peek()
-		ending := path.Ext(m.Name)
-		key := strings.TrimSuffix(m.Name, ending)
+		key := s.keyOf(m.Name)
 		// A member that cannot be passed over is reported as a failed image.
 		isImage := codec.HasEnding(m.Name) || s.checkSize(m) != nil
-		// An image is held back until its label has had the chance to follow.
-		if found && (err != nil || key != s.key || isImage) {
+		// Images are held back until their labels have had the chance to follow.
+		if s.group.hasImage() && (err != nil || key != s.key || isImage && s.group.isFull()) {
 			break
 		}
 		s.hasAhead = false
@@ -134,18 +142,20 @@ func (s *scanner) Next(sample *format.Sample) error {
 		}
 		switch {
 		case s.owned && isImage:
-			found = true
-			sample.Place = format.Place{Origin: s.part, Position: m.At, Member: m.Name}
-			failure = s.readImage(sample, m)
-		case s.owned && (ending == ".cls" || ending == ".class"):
-			s.readLabel(m)
+			image := s.group.addImage(format.Place{Origin: s.part, Position: m.At, Member: m.Name}, m.Size)
+			into := &image.buffer
+			if len(s.group.images) == 1 {
+				into = &sample.Buffer
+			}
+			image.data, image.err = s.readImage(into, m)
+		case s.owned && isLabel(m.Name):
+			s.group.addLabel(m.Name, s.readLabel(m))
 		}
 	}
-	if !found {
+	if !s.group.hasImage() {
 		return io.EOF
 	}
-	sample.Label = append(sample.Label[:0], s.label...)
-	return failure
+	return nil
 }
 
 // peek returns the next member without taking it.
@@ -171,6 +181,9 @@ func isClutter(name string) bool {
 
 // enter moves on to a member of the sample with the key, and reports whether the range goes on.
 func (s *scanner) enter(m tarfile.Member, key string) bool {
+	if s.sampledEnough() {
+		return false
+	}
 	if key != s.key {
 		s.beginSample(key)
 		if s.last {
@@ -183,13 +196,18 @@ func (s *scanner) enter(m tarfile.Member, key string) bool {
 	return s.owned || !s.last
 }
 
-func (s *scanner) beginSample(key string) {
-	if s.compressed != nil && s.end < s.part.Size {
-		read, _ := s.compressed.Seek(0, io.SeekCurrent) // asking for the offset cannot fail
-		s.last = read >= s.end && s.imageEnd > 0
+// sampledEnough reports whether a range that is only the start of a compressed archive has been read.
+func (s *scanner) sampledEnough() bool {
+	if s.compressed == nil || s.end >= s.part.Size {
+		return false
 	}
+	read, _ := s.compressed.Seek(0, io.SeekCurrent) // asking for the offset cannot fail
+	return read >= s.end && s.imageEnd > 0
+}
+
+func (s *scanner) beginSample(key string) {
 	s.key = key
-	s.label = s.label[:0]
+	s.group.reset(key)
 	s.owned = s.begun
 	s.begun = true
 }
@@ -206,42 +224,41 @@ func (s *scanner) checkSize(m tarfile.Member) error {
 	return nil
 }
 
-func (s *scanner) readImage(sample *format.Sample, m tarfile.Member) error {
+// readImage reads a member into the buffer, which grows as needed.
+func (s *scanner) readImage(buffer *[]byte, m tarfile.Member) ([]byte, error) {
 	if err := s.checkSize(m); err != nil {
 		s.walker.Stop()
-		return err
+		return nil, err
 	}
 	s.imageEnd = m.DataAt() + m.Size
-	if err := s.limits.Record(m.Size); err != nil {
-		return err
-	}
-	if s.headsOnly {
-		return nil
+	if err := s.limits.Record(m.Size); err != nil || s.headsOnly {
+		return nil, err
 	}
 	step := int64(math.MaxInt64)
 	if s.compressed != nil {
 		step = trustedBytes
 	}
-	sample.Buffer = sample.Buffer[:0]
-	for int64(len(sample.Buffer)) < m.Size {
-		have := len(sample.Buffer)
+	*buffer = (*buffer)[:0]
+	for int64(len(*buffer)) < m.Size {
+		have := len(*buffer)
 		want := int(min(m.Size-int64(have), max(step, int64(have))))
-		sample.Buffer = slices.Grow(sample.Buffer, want)[:have+want]
-		n, err := s.plain.ReadAt(sample.Buffer[have:], m.DataAt()+int64(have))
+		*buffer = slices.Grow(*buffer, want)[:have+want]
+		n, err := s.plain.ReadAt((*buffer)[have:], m.DataAt()+int64(have))
 		if n < want {
 			s.walker.Stop()
-			return tarfile.Explain(err)
+			return nil, tarfile.Explain(err)
 		}
 	}
-	sample.Data = sample.Buffer
-	return nil
+	return *buffer, nil
 }
 
-func (s *scanner) readLabel(m tarfile.Member) {
-	text := make([]byte, min(m.Size, maxLabelBytes))
-	n, _ := s.plain.ReadAt(text, m.DataAt()) // reading the next header meets the same failure, and reports it
-	label, err := strconv.ParseFloat(strings.TrimSpace(string(text[:n])), 64)
-	if err == nil {
-		s.label = append(s.label[:0], label)
+func (s *scanner) readLabel(m tarfile.Member) label {
+	if m.Size > maxLabelBytes {
+		return label{err: fmt.Errorf("%s is too long for a label; write the class's number in it", m.Name)}
 	}
+	text := make([]byte, m.Size)
+	if n, err := s.plain.ReadAt(text, m.DataAt()); n < len(text) {
+		return label{err: fmt.Errorf("%s cannot be read: %w", m.Name, tarfile.Explain(err))}
+	}
+	return parseLabel(m.Name, string(text))
 }

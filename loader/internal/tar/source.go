@@ -23,7 +23,7 @@ type source struct {
 	streams bool
 }
 
-func newSource(r *format.Request, archives []archive) *source {
+func newSource(r *format.Request, archives []archive, keyOf func(string) string) *source {
 	s := &source{set: &packed.Set{Store: r.Store}}
 	s.set.NewScanner = func(ctx context.Context, options store.ReadOptions, headsOnly bool) packed.Scanner {
 		return &scanner{
@@ -31,6 +31,7 @@ func newSource(r *format.Request, archives []archive) *source {
 			store:     r.Store,
 			archives:  archives,
 			limits:    r.Budget.Limits,
+			keyOf:     keyOf,
 			headsOnly: headsOnly,
 			reader:    store.NewReader(ctx, nil, options),
 		}
@@ -63,7 +64,7 @@ func (s *source) Contents(ctx context.Context) (format.Contents, error) {
 
 func (s *source) estimateImages(ctx context.Context, info *format.Info) (packed.Census, error) {
 	if !s.streams {
-		return s.set.EstimateImages(ctx, info)
+		return s.set.CountImages(ctx, info)
 	}
 	ranges := s.wholeFiles()
 	info.Estimated = s.set.Bytes > packed.ExactUpToBytes
