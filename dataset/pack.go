@@ -90,6 +90,7 @@ type PackSummary struct {
 
 // Pack writes a data set to the RecordIO file at path, with an .idx and a .lst beside it, as MXNet's im2rec does,
 // or to a new folder. It decodes every image, and skips those that fail. The files appear only when all are complete.
+// It fails for a label that cannot be read or would be changed, and if only some images have labels.
 func Pack(ctx context.Context, data *loader.Dataset, path string, options PackOptions) (*PackSummary, error) {
 	if err := options.Check(path); err != nil {
 		return nil, err
@@ -101,13 +102,24 @@ func Pack(ctx context.Context, data *loader.Dataset, path string, options PackOp
 	// Read in chunks, a file that is sorted by class would give batches of one class.
 	shuffle := options.Order == "shuffle" || options.Order == "" && !info.Packed
 	keepNames := !info.Packed && !info.InMemory
-	summary, err := pack(path, options, keepNames, func(scanner scan.Scanner[record]) error {
+	labels := &labelCheck{toFolder: options.To == "folder"}
+	// Files that keep their names are copied without any label.
+	if !labels.toFolder || !keepNames {
+		if err := labels.addAll(ctx, data); err != nil {
+			return nil, err
+		}
+	}
+	summary, err := pack(path, options, keepNames, func(scanner scan.Scanner[sourcedRecord]) error {
 		scanner.Shuffle, scanner.Seed = shuffle, options.Seed
+		if info.Packed {
+			scanner.Collect = labels.before(scanner.Collect)
+		}
 		return scanner.Dataset(ctx, data)
 	})
 	if err != nil {
 		return nil, err
 	}
+	summary.Warnings = labels.warnings()
 	if options.To == "folder" {
 		summary.Warnings = append(summary.Warnings, folderWarnings(info, options)...)
 		return summary, nil
@@ -133,12 +145,12 @@ func folderWarnings(info loader.Info, options PackOptions) []string {
 	return []string{"Not copied: " + lost + "."}
 }
 
-// PackSamples is [Pack] for samples that have been read already.
+// PackSamples is [Pack] for samples that have been read already. It is meant for trial files, and checks no labels.
 func PackSamples(ctx context.Context, samples []loader.Sample, path string, options PackOptions) (*PackSummary, error) {
 	if err := options.Check(path); err != nil {
 		return nil, err
 	}
-	return pack(path, options, false, func(scanner scan.Scanner[record]) error { return scanner.Samples(ctx, samples) })
+	return pack(path, options, false, func(scanner scan.Scanner[sourcedRecord]) error { return scanner.Samples(ctx, samples) })
 }
 
 // readsFrom reports whether path is one of a packed data set's own files.
@@ -162,18 +174,18 @@ func readsFrom(data *loader.Dataset, path string) bool {
 }
 
 // pack writes the samples that run feeds to the scanner.
-func pack(path string, options PackOptions, keepNames bool, run func(scan.Scanner[record]) error) (*PackSummary, error) {
+func pack(path string, options PackOptions, keepNames bool, run func(scan.Scanner[sourcedRecord]) error) (*PackSummary, error) {
 	writer, paths, err := createOutput(path, options, keepNames)
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be written: %w; give a place that can", path, err)
 	}
 	defer writer.Discard()
 	summary := &PackSummary{Paths: paths}
-	err = run(scan.Scanner[record]{
+	err = run(scan.Scanner[sourcedRecord]{
 		Workers:   options.Workers,
 		Progress:  options.Progress,
-		NewWorker: func() (scan.Worker[record], error) { return newEncoder(options) },
-		Collect:   func(r record) error { return writeError(path, summary.add(writer, r)) },
+		NewWorker: func() (scan.Worker[sourcedRecord], error) { return withSource(newEncoder(options)) },
+		Collect:   func(r sourcedRecord) error { return writeError(path, summary.add(writer, r.record)) },
 	})
 	if err != nil {
 		return nil, err

@@ -47,13 +47,22 @@ func (f folderOutput) Commit(bool) error { return f.Writer.Commit() }
 
 // nameInClassFolder pads the numbers, so that ImageFolder sorts the classes as their labels.
 func nameInClassFolder(r im2rec.Record) (string, error) {
-	const classes = 1e8
 	name := fmt.Sprintf("%09d.%s", r.ID, strings.ToLower(codec.Sniff(r.Payload)))
 	if len(r.Label) == 0 {
 		return name, nil
 	}
-	if class := r.Label[0]; len(r.Label) == 1 && class == math.Trunc(class) && class >= 0 && class < classes {
-		return fmt.Sprintf("%08d/%s", int(class), name), nil
+	if !isClass(r.Label) {
+		return "", &imagefolder.NameError{Name: r.Name, Reason: noClass(r.Label)}
 	}
-	return "", &imagefolder.NameError{Name: r.Name, Reason: fmt.Sprintf("has the label %v, which is no class for a folder; pack to RecordIO", r.Label)}
+	return fmt.Sprintf("%08d/%s", int(r.Label[0]), name), nil
+}
+
+// isClass reports whether a label can be a folder's name.
+func isClass(label []float64) bool {
+	const classes = 1e8
+	return len(label) == 1 && label[0] == math.Trunc(label[0]) && label[0] >= 0 && label[0] < classes
+}
+
+func noClass(label []float64) string {
+	return fmt.Sprintf("has the label %v, which is no class for a folder; pack to RecordIO", label)
 }

@@ -55,3 +55,12 @@ func TestTheDocsClassReadsAPackForPyTorch(t *testing.T) {
 		t.Errorf("%s, %v", output, err)
 	}
 }
+
+func TestPackNamesARowWithoutALabelUnlessNoneHasOne(t *testing.T) {
+	inWorkspace(t)
+	testkit.Check(t, os.WriteFile("data/na.csv", []byte("path,label\nsmall/a.jpg,1\nsmall/b.jpg,NA\n"), 0o644))
+	if o := iobound(t, "pack data/na.csv out.rec"); o.status != exitUnusable || !strings.Contains(o.stderr, "(data/na.csv, line 3,") {
+		t.Errorf("%+v", o)
+	}
+	testkit.WantText(t, succeed(t, "pack data/small out.rec").stderr, "has no labels")
+}
