@@ -72,25 +72,20 @@ type loadedIndex struct {
 func loadIndex(ctx context.Context, r *format.Request, recPath string, rec File) (loadedIndex, error) {
 	path := cmp.Or(r.Options.Index, strings.TrimSuffix(recPath, filepath.Ext(recPath))+".idx")
 	var offsets []int64
-	var cut error
 	err := store.Parse(ctx, r.Store, path, func(file *io.SectionReader) (err error) {
 		offsets, err = ParseIndex(file, file.Size())
 		if err != nil {
 			return err
 		}
-		if len(offsets) == 0 {
-			return errors.New("it lists no records")
-		}
-		if cut = checkLength(offsets, path, rec); cut != nil {
-			return nil
-		}
 		return checkOffsets(offsets, recPath, rec)
 	})
-	switch {
-	case cut != nil && r.Options.Index != "":
-		return loadedIndex{}, format.Incomplete(fmt.Errorf("%s: %w", recPath, cut))
-	case cut != nil:
+	if cut := checkLength(offsets, path, rec); cut != nil {
+		if r.Options.Index != "" {
+			return loadedIndex{}, format.Incomplete(fmt.Errorf("%s: %w", recPath, cut))
+		}
 		return loadedIndex{warning: fmt.Sprintf("%s: %v. The index is not used.", recPath, cut), cut: cut}, nil
+	}
+	switch {
 	case err != nil && r.Options.Index != "":
 		return loadedIndex{}, fmt.Errorf("%w; rebuild the index, or leave it out", err)
 	case errors.Is(err, fs.ErrNotExist):
@@ -122,6 +117,9 @@ func checkLength(offsets []int64, indexPath string, rec File) error {
 
 // checkOffsets looks for records at a few of the offsets.
 func checkOffsets(offsets []int64, recPath string, rec File) error {
+	if len(offsets) == 0 {
+		return errors.New("it lists no records")
+	}
 	for probe := range indexProbes + 1 {
 		offset := offsets[probe*(len(offsets)-1)/indexProbes]
 		if !rec.StartsAt(offset) {
