@@ -97,7 +97,7 @@ func ruleByHeader(header []string, rows []row) labelRule {
 	for i, c := range columns {
 		switch {
 		case i == 0 && countsUp(rows):
-		case i < len(header) && (aboutHeading.MatchString(headings[i]) || isGeometry(headings[i]) && !(onlyFlags && c.isNumbers())):
+		case i < len(header) && (aboutHeading.MatchString(headings[i]) || isGeometry(headings[i]) && (!onlyFlags || !c.isNumbers())):
 		case c.isNumbers():
 			numbers = append(numbers, i)
 		case c.isClasses():

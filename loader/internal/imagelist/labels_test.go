@@ -1,6 +1,7 @@
 package imagelist
 
 import (
+	"math/rand/v2"
 	"runtime"
 	"strings"
 	"testing"
@@ -76,6 +77,24 @@ func TestAHugeRowIsRefusedBeforeItIsSplit(t *testing.T) {
 		testkit.WantError(t, err, want)
 		if megabytes := (after.TotalAlloc - before.TotalAlloc) >> 20; megabytes > 200 {
 			t.Errorf("%s: it took %d MB", want, megabytes)
+		}
+	}
+}
+
+func TestAnyTableGivesEachRowItsLine(t *testing.T) {
+	cells := strings.Split(`a.jpg|d/b|1|0|500|NA||cat|3,7|path|label|width|id|y|split|"|'|# c`, "|")
+	rng := rand.New(rand.NewPCG(7, 7))
+	for range 2000 {
+		separator := string(" \t,;"[rng.IntN(4)])
+		var text string
+		for range 1 + rng.IntN(5) {
+			for range rng.IntN(4) {
+				text += cells[rng.IntN(len(cells))] + separator
+			}
+			text += cells[rng.IntN(len(cells))] + "\n"
+		}
+		if l, err := read(text, []string{"", "", "2"}[rng.IntN(3)]); err == nil && len(l.lineNumbers) != l.Names.Len() {
+			t.Fatalf("%q gives %s on the lines %v", text, rowsOf(l), l.lineNumbers)
 		}
 	}
 }

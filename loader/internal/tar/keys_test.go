@@ -2,6 +2,7 @@ package tar_test
 
 import (
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -31,7 +32,7 @@ func TestAKeyEndsAtTheFirstDotOfTheBaseName(t *testing.T) {
 			rng.Shuffle(len(sample), func(a, b int) { sample[a], sample[b] = sample[b], sample[a] })
 			for _, m := range sample {
 				if strings.HasSuffix(m.Name, "g") {
-					want = append(want, fmt.Sprint(m.Name, []int{i}, m.Data))
+					want = append(want, fmt.Sprint(m.Name, []int{i}, crc32.ChecksumIEEE(m.Data)))
 				}
 			}
 			members = append(members, sample...)
@@ -41,7 +42,7 @@ func TestAKeyEndsAtTheFirstDotOfTheBaseName(t *testing.T) {
 			samples, failures := loadertest.ReadAll(t, d, span)
 			var got []string
 			for _, s := range samples {
-				got = append(got, fmt.Sprint(s.StoredName(), s.Label, s.Data))
+				got = append(got, fmt.Sprint(s.StoredName(), s.Label, crc32.ChecksumIEEE(s.Data)))
 			}
 			if !slices.Equal(got, want) || failures != nil {
 				t.Fatalf("round %d, spans of %d: %v, failures %v", round, span, describeAll(samples), failures)
