@@ -19,6 +19,8 @@ type cuda struct {
 	name        func(buffer *byte, size uint32, device int32) int32
 	uuid        func(uuid *[16]byte, device int32) int32
 	totalMemory func(bytes *uint64, device int32) int32
+	// sliceUUID differs from uuid, which is the card's, only for a MIG slice. Drivers before CUDA 11.4 lack it.
+	sliceUUID func(uuid *[16]byte, device int32) int32
 
 	retainContext  func(context *uintptr, device int32) int32
 	releaseContext func(device int32) int32
@@ -56,6 +58,7 @@ var loadCUDA = sync.OnceValues(func() (*cuda, error) {
 	l.required(&c.device, "cuDeviceGet")
 	l.required(&c.name, "cuDeviceGetName")
 	l.required(&c.uuid, "cuDeviceGetUuid")
+	l.optional(&c.sliceUUID, "cuDeviceGetUuid_v2")
 	l.required(&c.totalMemory, "cuDeviceTotalMem_v2")
 	l.required(&c.retainContext, "cuDevicePrimaryCtxRetain")
 	l.required(&c.releaseContext, "cuDevicePrimaryCtxRelease")
@@ -117,14 +120,25 @@ func (system) Visible() ([]Device, error) {
 		}
 		d := &devices[id]
 		d.Name = readText(func(buffer *byte, size uint32) int32 { return c.name(buffer, size, handle) })
-		if u := [16]byte{}; c.uuid(&u, handle) == 0 {
-			d.UUID = fmt.Sprintf("GPU-%x-%x-%x-%x-%x", u[:4], u[4:6], u[6:8], u[8:10], u[10:])
-		}
+		d.UUID = c.readUUID(handle)
 		if total := uint64(0); c.totalMemory(&total, handle) == 0 {
 			d.MemoryBytes = byteCount(total)
 		}
 	}
 	return devices, nil
+}
+
+// readUUID spells a device's UUID as NVML does. It gives "" on failure.
+func (c *cuda) readUUID(device int32) string {
+	spell := func(u [16]byte) string { return fmt.Sprintf("%x-%x-%x-%x-%x", u[:4], u[4:6], u[6:8], u[8:10], u[10:]) }
+	var card, slice [16]byte
+	if c.uuid(&card, device) != 0 {
+		return ""
+	}
+	if c.sliceUUID != nil && c.sliceUUID(&slice, device) == 0 && slice != card {
+		return migPrefix + spell(slice)
+	}
+	return cardPrefix + spell(card)
 }
 
 type cudaLink struct {

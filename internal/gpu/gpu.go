@@ -3,6 +3,7 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,13 @@ const (
 	BusyBytes = 2 << 30
 	// busyShare is more than a desktop computes.
 	busyShare = 0.5
+	// NVML lists a desktop's daemons and idle notebooks as compute processes too. They hold less than
+	// smallProcessBytes, and the GPU's load stays under quietShare.
+	smallProcessBytes = 1 << 30
+	quietShare        = 0.2
+
+	cardPrefix = "GPU-"
+	migPrefix  = "MIG-"
 )
 
 // SettleTime is how long Settled waits. Tests lower it.
@@ -40,9 +48,9 @@ type Driver interface {
 	Connect(cudaID, bytes int) (Link, error)
 }
 
-// Device is one GPU. What the driver does not tell is nil, never zero.
+// Device is one GPU, or one MIG slice of a card. What the driver does not tell is nil, never zero.
 type Device struct {
-	// CUDAID and MATLABID are nil if CUDA does not see it.
+	// CUDAID and MATLABID are nil if CUDA does not see it. A slice has the SMIID of its card.
 	CUDAID      *int     `json:"cuda_id,omitempty"`
 	SMIID       *int     `json:"nvidia_smi_id,omitempty"`
 	MATLABID    *int     `json:"matlab_id,omitempty"`
@@ -53,6 +61,8 @@ type Device struct {
 	BusyShare   *float64 `json:"busy_share,omitempty"`
 	// Processes are those that compute on it. In a container some may be missing, or have the host's ids.
 	Processes []Process `json:"processes,omitzero"`
+	// Exclusive is set if its compute mode admits one process at a time.
+	Exclusive bool `json:"exclusive,omitempty"`
 }
 
 // Process is a program that holds a GPU's memory.
@@ -72,15 +82,25 @@ func (p Process) String() string {
 
 // InUse says what shows that another process is using the GPU, or is empty.
 func (d Device) InUse() string {
+	if len(d.Processes) > 0 {
+		largest := slices.MaxFunc(d.Processes, func(a, b Process) int { return cmp.Compare(orZero(a.UsedBytes), orZero(b.UsedBytes)) })
+		if !d.mayIgnore(largest) {
+			return "is in use by process " + largest.String()
+		}
+	}
 	switch {
-	case len(d.Processes) > 0:
-		return "is in use by process " + d.Processes[0].String()
-	case d.UsedBytes != nil && *d.UsedBytes > BusyBytes:
+	case orZero(d.UsedBytes) > BusyBytes:
 		return "holds " + human.Bytes(*d.UsedBytes) + " of another process"
-	case d.BusyShare != nil && *d.BusyShare >= busyShare:
+	case orZero(d.BusyShare) >= busyShare:
 		return "is " + human.Percent(*d.BusyShare) + " busy with another process"
 	}
 	return ""
+}
+
+// mayIgnore reports whether a process is small and idle. A MIG slice tells no load, so there none is known to be idle.
+func (d Device) mayIgnore(p Process) bool {
+	quiet := d.BusyShare != nil && *d.BusyShare < quietShare
+	return quiet && !d.Exclusive && orZero(p.UsedBytes) <= smallProcessBytes
 }
 
 // Machine is the GPUs at one moment.
@@ -102,7 +122,9 @@ func List(ctx context.Context, driver Driver) (Machine, error) {
 	for id := range m.Devices {
 		d := &m.Devices[id]
 		if i := slices.IndexFunc(installed, d.is); i >= 0 {
+			memory := cmp.Or(installed[i].MemoryBytes, d.MemoryBytes) // NVML knows none of an integrated GPU
 			*d = installed[i]
+			d.MemoryBytes = memory
 		}
 		d.CUDAID, d.MATLABID = new(id), new(id+1)
 	}
@@ -124,7 +146,13 @@ func Settled(ctx context.Context, driver Driver, c Choice) (Machine, error) {
 	}
 }
 
-func (d Device) is(other Device) bool { return d.UUID != "" && strings.EqualFold(d.UUID, other.UUID) }
+// is leaves the UUIDs' prefixes out, since CUDA gives only their digits.
+func (d Device) is(other Device) bool {
+	digits := func(uuid string) string { return strings.TrimPrefix(strings.TrimPrefix(uuid, cardPrefix), migPrefix) }
+	return d.UUID != "" && strings.EqualFold(digits(d.UUID), digits(other.UUID))
+}
+
+func (d Device) isSlice() bool { return strings.HasPrefix(d.UUID, migPrefix) }
 
 // patiently gives up on a call into the driver, which cannot be interrupted.
 func patiently[T any](ctx context.Context, call func() (T, error)) (none T, err error) {
@@ -160,6 +188,9 @@ func (m Machine) Notes() (notes []string) {
 	}
 	if hiding := m.hiding(); hiding != "" {
 		notes = append(notes, hiding+". CUDA numbers the rest from 0.")
+	}
+	if m.CUDAErr == nil && slices.ContainsFunc(m.Devices[m.Visible:], Device.isSlice) {
+		notes = append(notes, "CUDA does not show a process every MIG slice. Choose one by its UUID, as in CUDA_VISIBLE_DEVICES=MIG-..., and start a rank for each.")
 	}
 	reordered := !slices.IsSortedFunc(m.Devices[:m.Visible], func(a, b Device) int { return orZero(a.SMIID) - orZero(b.SMIID) })
 	if reordered && os.Getenv("CUDA_DEVICE_ORDER") != "PCI_BUS_ID" {

@@ -117,25 +117,34 @@ func TestAWrongChoiceSaysWhatIsVisible(t *testing.T) {
 	}
 }
 
-func TestAnySignOfAnotherProcessMakesAGPUBusy(t *testing.T) {
-	driver := gputest.New(5, 0, 1, 2, 3, 4)
-	driver.Reading = func(d *gpu.Device) {
-		switch *d.SMIID {
-		case 0:
-			d.Processes = []gpu.Process{{PID: 9}}
-		case 1:
-			d.UsedBytes = new(int64(30e9))
-		case 2:
-			d.BusyShare = new(0.8)
-		case 3: // a desktop
-			d.UsedBytes, d.BusyShare = new(int64(600e6)), new(0.1)
+func TestWhatMakesAGPUBusy(t *testing.T) {
+	process := func(pid int, bytes int64) gpu.Process { return gpu.Process{PID: pid, UsedBytes: &bytes} }
+	daemon, job := process(7, 260e6), process(9, 1500e6)
+	reading := func(bytes int64, load float64, processes ...gpu.Process) gpu.Device {
+		return gpu.Device{UsedBytes: &bytes, BusyShare: &load, Processes: processes}
+	}
+	exclusive := reading(300e6, 0, daemon)
+	exclusive.Exclusive = true
+	for name, c := range map[string]struct {
+		device gpu.Device
+		want   string
+	}{
+		"a desktop":                        {reading(600e6, 0.3), ""},
+		"a desktop's daemon":               {reading(900e6, 0.1, daemon), ""},
+		"and an idle notebook":             {reading(1400e6, 0, daemon, process(8, 520e6)), ""},
+		"WSL2, with no process's memory":   {reading(1400e6, 0.04, gpu.Process{PID: 7}), ""},
+		"an integrated GPU's desktop":      {gpu.Device{BusyShare: new(0.02), Processes: []gpu.Process{daemon}}, ""},
+		"a job that waits for data":        {reading(1800e6, 0, daemon, job), "is in use by process 9 (1.5 GB)"},
+		"a small job at work":              {reading(700e6, 0.25, process(9, 600e6)), "is in use by process 9 (600 MB)"},
+		"a MIG slice, which tells no load": {gpu.Device{Processes: []gpu.Process{daemon}}, "is in use by process 7 (260 MB)"},
+		"room for one process only":        {exclusive, "is in use by process 7 (260 MB)"},
+		"another container's memory":       {reading(30e9, 0, daemon), "holds 30 GB of another process"},
+		"another container's load":         {reading(0, 0.8), "is 80% busy with another process"},
+	} {
+		if got := c.device.InUse(); got != c.want {
+			t.Errorf("%s: %q, want %q", name, got, c.want)
 		}
 	}
-	idle, busy := list(t, driver).Idle([]int{0, 1, 2, 3, 4})
-	if !slices.Equal(idle, []int{3, 4}) {
-		t.Errorf("idle %v", idle)
-	}
-	testkit.WantText(t, strings.Join(busy, ";"), "GPU 0 is in use by process 9;", "GPU 1 holds 30 GB", "GPU 2 is 80% busy")
 }
 
 func TestAJobThatHasJustEndedIsWaitedFor(t *testing.T) {
@@ -228,7 +237,7 @@ func TestCopiesToSeveralGPUsAddUp(t *testing.T) {
 
 func TestTheSystemsDriverLoadsOrSaysWhyNot(t *testing.T) {
 	m := list(t, gpu.Installed)
-	if m.CUDAErr != nil && m.Notes() == nil || m.Visible > 0 && !strings.HasPrefix(m.Devices[0].UUID, "GPU-") {
+	if m.CUDAErr != nil && m.Notes() == nil || m.Visible > 0 && m.Devices[0].UUID == "" {
 		t.Errorf("%+v", m)
 	}
 }

@@ -13,6 +13,8 @@ const (
 	maxProcesses = 1024
 	// memoryVersion2 goes with a structure's size into its version field.
 	memoryVersion2 = 2 << 24
+	// exclusiveProcess is NVML_COMPUTEMODE_EXCLUSIVE_PROCESS.
+	exclusiveProcess = 3
 )
 
 // These have the layouts of nvml.h.
@@ -44,6 +46,9 @@ type nvml struct {
 	utilisation func(uintptr, *nvmlUtilisation) int32
 	processes1  func(device uintptr, count *uint32, list *nvmlProcess1) int32
 	processes2  func(device uintptr, count *uint32, list *nvmlProcess2) int32
+	computeMode func(device uintptr, mode *int32) int32
+	maxSlices   func(card uintptr, count *uint32) int32
+	slice       func(card uintptr, index uint32, slice *uintptr) int32
 }
 
 var loadNVML = sync.OnceValues(func() (*nvml, error) {
@@ -61,6 +66,9 @@ var loadNVML = sync.OnceValues(func() (*nvml, error) {
 	l.required(&n.memory1, "nvmlDeviceGetMemoryInfo")
 	l.required(&n.utilisation, "nvmlDeviceGetUtilizationRates")
 	l.optional(&n.memory2, "nvmlDeviceGetMemoryInfo_v2")
+	l.optional(&n.computeMode, "nvmlDeviceGetComputeMode")
+	l.optional(&n.maxSlices, "nvmlDeviceGetMaxMigDeviceCount")
+	l.optional(&n.slice, "nvmlDeviceGetMigDeviceHandleByIndex")
 	if !l.optional(&n.processes2, "nvmlDeviceGetComputeRunningProcesses_v2") {
 		l.required(&n.processes1, "nvmlDeviceGetComputeRunningProcesses")
 	}
@@ -82,18 +90,44 @@ func (system) Installed() ([]Device, error) {
 	if err != nil {
 		return nil, err
 	}
+	return n.list()
+}
+
+func (n *nvml) list() ([]Device, error) {
 	var count uint32
 	if err := n.check(n.count(&count)); err != nil {
 		return nil, err
 	}
 	var devices []Device
 	for index := range count {
-		// A scheduler may bar this process from some cards.
-		if handle := uintptr(0); n.handle(index, &handle) == 0 {
+		var card uintptr
+		if n.handle(index, &card) != 0 {
+			continue // a scheduler may bar this process from some cards
+		}
+		for _, handle := range n.gpusOf(card) {
 			devices = append(devices, n.read(int(index), handle))
 		}
 	}
 	return devices, nil
+}
+
+// gpusOf gives a card's MIG slices or, if it has none, the card itself.
+func (n *nvml) gpusOf(card uintptr) (handles []uintptr) {
+	var count uint32
+	if n.maxSlices == nil || n.slice == nil || n.maxSlices(card, &count) != 0 {
+		return []uintptr{card}
+	}
+	for index := range count {
+		// Slices need not have consecutive indices, and a container sees only its own.
+		var handle uintptr
+		if n.slice(card, index, &handle) == 0 {
+			handles = append(handles, handle)
+		}
+	}
+	if handles == nil {
+		return []uintptr{card}
+	}
+	return handles
 }
 
 func (n *nvml) read(index int, handle uintptr) Device {
@@ -114,6 +148,8 @@ func (n *nvml) read(index int, handle uintptr) Device {
 	if load := (nvmlUtilisation{}); n.utilisation(handle, &load) == 0 {
 		d.BusyShare = new(float64(load.gpu) / 100)
 	}
+	var mode int32
+	d.Exclusive = n.computeMode != nil && n.computeMode(handle, &mode) == 0 && mode == exclusiveProcess
 	return d
 }
 
