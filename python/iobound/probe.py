@@ -9,6 +9,7 @@ import time
 from typing import Any, Callable
 
 from iobound.gpu_decoding import Decoding, make_lanes
+from iobound.gpu_memory import GPUMemory
 from iobound.networks import make_step
 from iobound.protocol import Message, RecoveredError, RefusalError, import_torch
 
@@ -55,11 +56,13 @@ def claim_gpu(torch: Any, request: dict[str, Any]) -> dict[str, Any]:
         ids = ",".join(map(str, range(visible)))
         raise RefusalError("usage", f"PyTorch does not see GPU {gpu}; the most you can give is --gpus {ids}")
     torch.cuda.set_device(gpu)
-    # iobound has asked NVML already. This is for where it could not, or where a job has started since.
-    free, total = torch.cuda.mem_get_info()
-    busy = total - free > request["busy_bytes"]
+    memory = GPUMemory(torch)
+    used = memory.used()
+    # iobound has judged what NVML saw in use. This is for where it saw nothing, or where a job has started since.
+    busy = used - request["seen_bytes"] > request["busy_bytes"]
     if busy and not request["allow_busy"]:
-        raise RefusalError("busy", f"GPU {gpu} holds {(total - free) / 1e9:.3g} GB of another process")
+        raise RefusalError("busy", f"GPU {gpu} holds {used / 1e9:.3g} GB of another process")
+    memory.bound(request["seen_bytes"])
     torch.backends.cudnn.benchmark = True
     # Cards before Ampere only emulate bfloat16.
     precision = "bfloat16" if torch.cuda.get_device_capability()[0] >= 8 else "float16"
@@ -160,7 +163,7 @@ class Session:
             self.decoding.pause()
             self.decoding = None
         if self.on_gpu:
-            free, total = self.torch.cuda.mem_get_info()
+            free, total = GPUMemory(self.torch).free_and_total()
             if free < MIN_FREE_SHARE * total:
                 self.torch.cuda.empty_cache()
                 self.cache_released = True

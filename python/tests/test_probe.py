@@ -37,6 +37,7 @@ class ProbeTest(unittest.TestCase):
         self.gpu = gpu = GPU()
         torch = mock.Mock(__version__="2")
         torch.cuda.mem_get_info = lambda: (gpu.free, 100)
+        torch.cuda.get_device_properties.return_value.is_integrated = 0
         torch.cuda.empty_cache = gpu.empty_cache
         self.patch("time", mock.Mock(perf_counter=lambda: gpu.now))
         self.patch("import_torch", lambda: torch)

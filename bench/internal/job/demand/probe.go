@@ -97,13 +97,22 @@ func (r Request) arguments(d *result.Demand, ids []int) []pytorch.Arguments {
 		all[i] = pytorch.Arguments{
 			"device": cmp.Or(r.device, "cuda"), "gpu": nil, "gpus": d.GPUs, "allow_busy": r.AllowBusy, "busy_bytes": gpu.BusyBytes,
 			"network": d.Network, "size": d.ImageSize, "precision": r.Precision, "compile": r.Compile,
-			"total_batch": r.TotalBatch, "default_batch": DefaultBatch,
+			"total_batch": r.TotalBatch, "default_batch": DefaultBatch, "seen_bytes": 0,
 		}
 		if ids != nil {
 			all[i]["gpu"] = ids[i]
+			all[i]["seen_bytes"] = r.seenBytes(ids[i])
 		}
 	}
 	return all
+}
+
+// seenBytes is the memory that was in use on a GPU when the machine was listed, such as a desktop's, or zero.
+func (r Request) seenBytes(id int) int64 {
+	if id >= r.Machine.Visible || r.Machine.Devices[id].UsedBytes == nil {
+		return 0
+	}
+	return *r.Machine.Devices[id].UsedBytes
 }
 
 func (p *Probe) describe(processes []ready, ids []int) {

@@ -186,6 +186,17 @@ func TestABusyGPUIsNotProbedUnlessThatIsAllowed(t *testing.T) {
 	}
 }
 
+func TestADesktopsGPUIsProbed(t *testing.T) {
+	desktop := machine(t, 1)
+	desktop.Devices[0].UsedBytes = new(int64(1500e6))
+	desktop.Devices[0].Processes = []gpu.Process{{PID: 5, Name: "gnome-remote-de", UsedBytes: new(int64(260e6))}}
+	d, warnings, requests := find(t, Request{Python: testkit.FakePython(t, "serve "+card+" 1000"), Machine: desktop})
+	if d.Source != "probe" || d.LowerBound || warnings != "" {
+		t.Errorf("%+v, warnings %q", d, warnings)
+	}
+	testkit.WantText(t, requests, `"seen_bytes":1500000000`)
+}
+
 func TestAFailedProbeIsNeverReplacedByTheReference(t *testing.T) {
 	for want, script := range map[string]string{
 		"exit status 1": "echo 'RuntimeError: CUDA is upset' >&2; exit 1", "it gave no answer": "true", "its answer holds no rate": "serve {} 0",
