@@ -64,13 +64,12 @@ func (c Config) chunk() int {
 	return max(minChunk, min(maxChunk, chunkFileBytes/max(c.FileBytes, 1), chunkTensorBytes/max(c.TensorBytes, 1)))
 }
 
-// InFlight is how many images the engine can hold. With fewer to hand, its lanes would run short.
-func (c Config) InFlight() int { return len(c.GPUs) * c.chunk() * (decodeLanes + 2) }
-
 // Counts are the images that an engine has finished, by their route.
 type Counts struct {
 	// OnCPU are those that engine hybrid had no room for on the GPU, and FellBack those that nvJPEG cannot take.
 	OnGPU, OnCPU, FellBack int
+	// HuffmanOnCPU are those of OnGPU whose chunk was so small that nvJPEG did most of the work on a CPU.
+	HuffmanOnCPU int
 }
 
 // Engine is some GPUs at work. It must be closed.
@@ -119,6 +118,14 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 
 // Library names the GPUs' decoder.
 func (e *Engine) Library() string { return e.devices[0].card.Library() }
+
+// InFlight is how many images the engine can hold. With fewer to hand, its lanes would run short.
+func (e *Engine) InFlight() (images int) {
+	for _, d := range e.devices {
+		images += cap(d.jpegs.tickets) * (decodeLanes + 2)
+	}
+	return images
+}
 
 // Counts may be called at any time.
 func (e *Engine) Counts() Counts {

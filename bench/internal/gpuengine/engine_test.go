@@ -107,7 +107,7 @@ func decodeAll(t *testing.T, config Config, sources []decode.Source, submitting 
 		}
 	}
 	after := e.Counts()
-	return jobs, Counts{after.OnGPU - before.OnGPU, after.OnCPU - before.OnCPU, after.FellBack - before.FellBack}
+	return jobs, Counts{OnGPU: after.OnGPU - before.OnGPU, OnCPU: after.OnCPU - before.OnCPU, FellBack: after.FellBack - before.FellBack}
 }
 
 // differences gives each image's mean distance from the CPU engine's, in levels of 255. The two must fail alike.

@@ -18,6 +18,8 @@ type Clocks struct {
 // Routes count the images of a GPU engine by where they were decoded.
 type Routes struct {
 	OnGPU, OnCPU, FellBack int
+	// HuffmanOnCPU is a part of OnGPU.
+	HuffmanOnCPU int
 }
 
 // Add adds what happened between two readings.
@@ -32,6 +34,7 @@ func (c *Clocks) Add(before, after Clocks) {
 	c.OnGPU += after.OnGPU - before.OnGPU
 	c.OnCPU += after.OnCPU - before.OnCPU
 	c.FellBack += after.FellBack - before.FellBack
+	c.HuffmanOnCPU += after.HuffmanOnCPU - before.HuffmanOnCPU
 }
 
 // clock is a total of time that many goroutines add to.

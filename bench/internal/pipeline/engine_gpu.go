@@ -28,7 +28,7 @@ func openGPUEngine(ctx context.Context, w Workload) (engine, error) {
 		return nil, err
 	}
 	library := e.Library() + "; " + decode.Library(w.Decode.Engine)
-	return &gpuEngine{engine: e, description: EngineInfo{Name: config.Name, Library: library, OnGPU: true, InFlight: config.InFlight()}}, nil
+	return &gpuEngine{engine: e, description: EngineInfo{Name: config.Name, Library: library, OnGPU: true, InFlight: e.InFlight()}}, nil
 }
 
 func (e *gpuEngine) info() EngineInfo { return e.description }
