@@ -45,6 +45,18 @@ func TestAGPUEngineCountsEachRouteAndFreesItsMemory(t *testing.T) {
 	}
 }
 
+func TestARunSaysIfCUDACoresGotTooFewImagesAtOnce(t *testing.T) {
+	data := benchtest.Open(t, testkit.Files(t, testkit.Levels(8)))
+	const moreThanAChunk = 1000
+	for coresBatch, want := range map[int]bool{0: false, moreThanAChunk: true} {
+		r := mustRun(t, data, onEngine(t, "nvjpeg", &gputest.Cards{CoresBatch: coresBatch}))
+		warned := strings.Contains(strings.Join(r.Warnings, "\n"), "nvJPEG did most of the work on a CPU")
+		if warned != want || (r.Pipeline.Decoded.HuffmanOnCPU > 0) != want {
+			t.Errorf("%+v, warnings %q", r.Pipeline.Decoded, r.Warnings)
+		}
+	}
+}
+
 func TestAGPUEngineDumpsTheBatchThatTheCPUsWould(t *testing.T) {
 	data := benchtest.Open(t, testkit.Files(t, testkit.Levels(20)))
 	var dumps [2]bytes.Buffer

@@ -14,6 +14,8 @@ type Decoded struct {
 	// CPU are those that engine hybrid gave to the CPUs by choice, and Fallback those that nvJPEG could not take.
 	CPU      int `json:"cpu"`
 	Fallback int `json:"fallback"`
+	// HuffmanOnCPU are those of GPU that reached a card without a hardware decoder in so small a batch that nvJPEG did most of the work on a CPU.
+	HuffmanOnCPU int `json:"huffman_on_cpu,omitempty"`
 }
 
 // Sharing is the probe while its own process also decodes on the GPUs, at the rate of demand if it can.

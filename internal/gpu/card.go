@@ -30,6 +30,8 @@ type Card interface {
 	Library() string
 	// Hardware reports whether that is the card's JPEG decoder, and not its CUDA cores.
 	Hardware() bool
+	// MinBatch is the fewest JPEGs that Decode must get at once, or it decodes their Huffman code on the calling CPU.
+	MinBatch() int
 	// Allocate gives memory that lasts until Close.
 	Allocate(bytes int) (Address, error)
 	Read(to []byte, from Address) error
@@ -149,6 +151,13 @@ func (c *card) startNVJPEG(libraries iter.Seq[string], backends []int32) error {
 func (c *card) do(calls ...func() int32) error { return c.cuda.inContext(c.context, calls...) }
 
 func (c *card) Hardware() bool { return c.backend == hardwareBackend }
+
+func (c *card) MinBatch() int {
+	if c.Hardware() {
+		return 1
+	}
+	return minCoresBatch(c.nvjpeg.version())
+}
 
 func (c *card) Library() string {
 	if c.Hardware() {

@@ -1,8 +1,10 @@
 package gpu
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"image/jpeg"
 	"os"
 	"path/filepath"
 	"slices"
@@ -96,4 +98,41 @@ func TestEveryBackendAndPythonsLibraryDecodeOnARealCard(t *testing.T) {
 	t.Run("best", func(t *testing.T) { check(t, everywhere, backends) })
 	t.Run("after a backend that fails", func(t *testing.T) { check(t, everywhere, []int32{99, coresBackend}) })
 	t.Run("python", func(t *testing.T) { check(t, nvjpegOfPython(t.Context(), testkit.Python(t)), backends) })
+}
+
+func TestCUDACoresNeedTheBatchThatTheirHeaderNames(t *testing.T) {
+	for version, want := range map[[3]int32]int{{11, 9, 0}: 101, {12, 2, 9}: 101, {12, 3, 0}: 51, {13, 0, 4}: 51} {
+		if got := minCoresBatch(version); got != want {
+			t.Errorf("%v: %d, want %d", version, got, want)
+		}
+	}
+}
+
+// BenchmarkCUDACores shows the batch size from which nvJPEG leaves the CPU.
+func BenchmarkCUDACores(b *testing.B) {
+	c, err := openCard(0, nvjpegPaths(b.Context(), ""), []int32{coresBackend})
+	if err != nil {
+		b.Skip(err)
+	}
+	defer func() { testkit.Check(b, c.Close()) }()
+	b.Logf("%s, MinBatch %d", c.Library(), c.MinBatch())
+	l, err := c.NewLane(Format{Channels: 1})
+	testkit.Check(b, err)
+	tensor, err := c.Allocate(1)
+	testkit.Check(b, err)
+	photo := testkit.Read(b, "../../decode/testdata/waves.jpg")
+	size, err := jpeg.DecodeConfig(bytes.NewReader(photo))
+	testkit.Check(b, err)
+	corner := Axis{Size: 1, Max: 1, Scale: 1}
+	one := Image{Data: photo, Width: size.Width, Height: size.Height, X: corner, Y: corner, Tensor: tensor}
+	for _, count := range []int{16, 50, 51, 100, 101, 280} {
+		images := slices.Repeat([]Image{one}, count)
+		testkit.Check(b, l.Decode(images)) // this allocates
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			for b.Loop() {
+				testkit.Check(b, l.Decode(images))
+			}
+			b.ReportMetric(float64(b.N*count)/b.Elapsed().Seconds(), "img/s")
+		})
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"image"
 	"image/jpeg"
+	"slices"
 )
 
 const (
@@ -18,6 +19,12 @@ const (
 
 	allocatorFailure = 5
 	testImageSide    = 64
+)
+
+// These are Card.MinBatch without a hardware decoder, as nvjpeg.h gives it from 12.3 on and in older versions.
+const (
+	RecentMinBatch = 51
+	OlderMinBatch  = 101
 )
 
 // backends are in the order of preference.
@@ -67,11 +74,22 @@ func loadNVJPEG(path string) (*nvjpeg, error) {
 	return n, nil
 }
 
-func (n *nvjpeg) name() string {
-	var version [3]int32
+func (n *nvjpeg) version() (version [3]int32) {
 	for part := range version {
 		n.property(int32(part), &version[part])
 	}
+	return version
+}
+
+func minCoresBatch(version [3]int32) int {
+	if slices.Compare(version[:], []int32{12, 3}) >= 0 {
+		return RecentMinBatch
+	}
+	return OlderMinBatch
+}
+
+func (n *nvjpeg) name() string {
+	version := n.version()
 	return fmt.Sprintf("nvJPEG %d.%d.%d", version[0], version[1], version[2])
 }
 

@@ -15,6 +15,7 @@ from typing import Any, Callable
 from iobound.protocol import RefusalError
 
 IMAGE_WORDS = 8  # nvjpegImage_t is four pointers and four pitches
+HARDWARE_BACKEND = 3
 Pointer = ctypes.c_void_p
 
 
@@ -24,7 +25,8 @@ def call(function: Any, *arguments: Any) -> None:
         raise RefusalError("unavailable", f"got status {status} from {function.__name__}")
 
 
-def open_nvjpeg(workload: dict[str, Any]) -> tuple[Any, Pointer]:
+def open_nvjpeg(workload: dict[str, Any]) -> tuple[Any, Pointer, int]:
+    """Returns the library, its handle, and the images in a chunk for the backend that works."""
     for path in workload["libraries"]:
         try:
             library = ctypes.CDLL(path)
@@ -33,18 +35,17 @@ def open_nvjpeg(workload: dict[str, Any]) -> tuple[Any, Pointer]:
         for backend in workload["backends"]:
             handle = Pointer()
             if library.nvjpegCreateEx(backend, None, None, workload["flags"], ctypes.byref(handle)) == 0:
-                return library, handle
+                return library, handle, workload["hardware_images" if backend == HARDWARE_BACKEND else "images"]
     raise RefusalError("unavailable", "finds no libnvjpeg that works")
 
 
-def make_lanes(torch: Any, workload: dict[str, Any]) -> list[Callable[[], None]]:
-    """Each lane is a function that decodes and resizes one chunk, and waits for it."""
-    nvjpeg, handle = open_nvjpeg(workload)
+def make_lanes(torch: Any, workload: dict[str, Any]) -> tuple[list[Callable[[], None]], int]:
+    """Returns the lanes, and the images in a chunk. A lane is a function that decodes and resizes one, and waits for it."""
+    nvjpeg, handle, count = open_nvjpeg(workload)
     cuda = ctypes.CDLL("libcuda.so.1")
     module, kernel = Pointer(), Pointer()
     call(cuda.cuModuleLoadData, ctypes.byref(module), workload["ptx"].encode())
     call(cuda.cuModuleGetFunction, ctypes.byref(kernel), module, b"resize")
-    count = workload["images"]
     device = torch.cuda.current_device()
     files = [base64.b64decode(text) for text in workload["files"]]
     chunk = [files[i % len(files)] for i in range(count)]
@@ -56,7 +57,7 @@ def make_lanes(torch: Any, workload: dict[str, Any]) -> list[Callable[[], None]]
         table = bytearray(base64.b64decode(workload["table"]))
         outputs = (ctypes.c_uint64 * (IMAGE_WORDS * count))()
         for i in range(count):
-            row = i * len(table) // count
+            row = i * len(table) // workload["images"]
             pixels, tensor, pitch = struct.unpack_from("QQi", table, row)
             struct.pack_into("QQ", table, row, memory[0].data_ptr() + pixels, memory[1].data_ptr() + tensor)
             outputs[IMAGE_WORDS * i] = memory[0].data_ptr() + pixels
@@ -83,7 +84,7 @@ def make_lanes(torch: Any, workload: dict[str, Any]) -> list[Callable[[], None]]
 
     lanes = [make_lane() for _ in range(workload["lanes"])]
     torch.cuda.synchronize()
-    return lanes
+    return lanes, count
 
 
 class Decoding:

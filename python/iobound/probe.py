@@ -120,7 +120,8 @@ class Session:
         """Prepares a workload for resume. If that fails, training alone still works."""
         self.loaded = None
         try:
-            decoding = Decoding(make_lanes(self.torch, workload), workload["images"], workload["images_per_sec"])
+            lanes, images = make_lanes(self.torch, workload)
+            decoding = Decoding(lanes, images, workload["images_per_sec"])
             timed(self.step, self.wait, 1)  # it must still fit
         except Exception as error:  # nvJPEG, the driver and PyTorch each have their own
             raise cannot_decode(error) from error

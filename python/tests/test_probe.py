@@ -5,7 +5,7 @@ import unittest
 from unittest import mock
 
 from iobound import probe
-from iobound.gpu_decoding import Decoding
+from iobound.gpu_decoding import Decoding, open_nvjpeg
 from iobound.protocol import RecoveredError
 
 REQUEST = {"device": "cuda", "precision": "", "total_batch": 0, "gpus": 1, "default_batch": 100, "network": "net"}
@@ -53,8 +53,8 @@ class ProbeTest(unittest.TestCase):
         return reply
 
     def load(self, lane):
-        self.patch("make_lanes", lambda *_: [lane])
-        self.session.load_decoding({"images": 10, "images_per_sec": 2000})
+        self.patch("make_lanes", lambda *_: ([lane], 10))
+        self.session.load_decoding({"images_per_sec": 2000})
 
     def test_it_works_only_between_resume_and_pause(self):
         self.assertFalse(self.session.work())
@@ -95,6 +95,13 @@ class ProbeTest(unittest.TestCase):
 
 
 class DecodingTest(unittest.TestCase):
+    def test_cuda_cores_take_the_larger_chunk(self):
+        workload = {"libraries": ["nvjpeg"], "backends": [3, 2], "flags": 1, "images": 101, "hardware_images": 30}
+        for statuses, want in ([0], 30), ([7, 0], 101):
+            library = mock.Mock(nvjpegCreateEx=mock.Mock(side_effect=statuses))
+            with mock.patch("ctypes.CDLL", return_value=library):
+                self.assertEqual(open_nvjpeg(workload)[2], want)
+
     def test_chunks_that_fell_due_in_a_pause_are_not_made_up_for(self):
         clock = mock.Mock(perf_counter=lambda: 0.0)
         with mock.patch("iobound.gpu_decoding.time", clock):

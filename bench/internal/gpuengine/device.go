@@ -12,13 +12,19 @@ type device struct {
 	engine         *Engine
 	id             int
 	card           gpu.Card
-	jpegs, uploads queue
+	minBatch       int
+	jpegs, uploads *queue
 	spare          spareBlocks
 }
 
 func newDevice(e *Engine, id int, card gpu.Card) *device {
-	d := &device{engine: e, id: id, card: card}
-	d.jpegs.tickets, d.uploads.tickets = make(chan struct{}, e.config.chunk()), make(chan struct{}, e.config.chunk())
+	d := &device{engine: e, id: id, card: card, minBatch: card.MinBatch()}
+	chunk := e.config.chunk(d.minBatch)
+	d.jpegs = newQueue(chunk)
+	d.uploads = newQueue(chunk)
+	if chunk >= d.minBatch {
+		d.jpegs.wanted = d.minBatch
+	}
 	return d
 }
 
@@ -28,9 +34,9 @@ func (d *device) start() error {
 		if err != nil {
 			return d.blame(err)
 		}
-		from, run := &d.jpegs, d.decode
+		from, run := d.jpegs, d.decode
 		if n == decodeLanes {
-			from, run = &d.uploads, d.upload
+			from, run = d.uploads, d.upload
 		}
 		d.engine.lanes.Go(func() {
 			for chunk := from.gather(nil); len(chunk) > 0; chunk = from.gather(chunk[:0]) {
@@ -46,6 +52,9 @@ func (d *device) upload(lane gpu.Lane, chunk []*task) { d.finish(chunk, d.write(
 // decode finds the images that spoil a chunk by their headers or, failing that, by halving it.
 func (d *device) decode(lane gpu.Lane, chunk []*task) {
 	err := d.write(chunk, lane.Decode)
+	if err == nil && len(chunk) < d.minBatch {
+		d.engine.huffmanOnCPU.Add(int64(len(chunk)))
+	}
 	if !errors.Is(err, gpu.ErrRefused) {
 		d.finish(chunk, err)
 		return

@@ -38,6 +38,8 @@ const (
 	// A chunk's files and its tensors each stay under a size.
 	chunkFileBytes   = 48 << 20
 	chunkTensorBytes = 256 << 20
+	// stretch is how many times its sizes a chunk may take to reach a card's MinBatch.
+	stretch = 2
 )
 
 // IsEngine reports whether an engine is one of this package's.
@@ -60,8 +62,13 @@ type Config struct {
 	FileBytes, TensorBytes int
 }
 
-func (c Config) chunk() int {
-	return max(minChunk, min(maxChunk, chunkFileBytes/max(c.FileBytes, 1), chunkTensorBytes/max(c.TensorBytes, 1)))
+// chunk is the most images that a lane takes at once. It is minBatch or more, unless they are too large for that.
+func (c Config) chunk(minBatch int) int {
+	fitting := min(chunkFileBytes/max(c.FileBytes, 1), chunkTensorBytes/max(c.TensorBytes, 1))
+	if stretch*fitting >= minBatch {
+		fitting = max(fitting, minBatch)
+	}
+	return max(minChunk, min(maxChunk, fitting))
 }
 
 // Counts are the images that an engine has finished, by their route.
@@ -84,6 +91,8 @@ type Engine struct {
 	turns   chan struct{}
 	buffers sync.Pool
 	routes  [routes]atomic.Int64
+	// huffmanOnCPU is that of Counts.
+	huffmanOnCPU atomic.Int64
 	// dealt counts the slots of all batches.
 	dealt int
 }
@@ -129,7 +138,10 @@ func (e *Engine) InFlight() (images int) {
 
 // Counts may be called at any time.
 func (e *Engine) Counts() Counts {
-	return Counts{OnGPU: int(e.routes[onGPU].Load()), OnCPU: int(e.routes[onCPU].Load()), FellBack: int(e.routes[fellBack].Load())}
+	return Counts{
+		OnGPU: int(e.routes[onGPU].Load()), OnCPU: int(e.routes[onCPU].Load()), FellBack: int(e.routes[fellBack].Load()),
+		HuffmanOnCPU: int(e.huffmanOnCPU.Load()),
+	}
 }
 
 // Close finishes what was submitted, and frees all GPU memory. Nothing may be submitted meanwhile.

@@ -11,7 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/iobound/iobound/decode"
@@ -281,7 +283,7 @@ func TestHybridWakesItsSpareWorkersForImagesThatFallBack(t *testing.T) {
 }
 
 func TestACPUTakesTheCropThatSavesItMost(t *testing.T) {
-	q, size := queue{tickets: make(chan struct{}, 3)}, image.Pt(100, 100)
+	q, size := newQueue(3), image.Pt(100, 100)
 	var tasks []*task
 	for _, crop := range []image.Rectangle{{Max: size}, image.Rect(0, 0, 30, 30), image.Rect(0, 70, 30, 100), image.Rect(0, 0, 100, 30)} {
 		tasks = append(tasks, &task{cpuEffort: cpuEffort(crop, size)})
@@ -292,6 +294,51 @@ func TestACPUTakesTheCropThatSavesItMost(t *testing.T) {
 	if q.add(tasks[3]); q.takeEasiest() != tasks[1] || !slices.Equal(q.gather(nil), []*task{tasks[0], tasks[2], tasks[3]}) {
 		t.Error("the CPU did not take the small crop at the top, or the GPU not the rest in order")
 	}
+}
+
+func TestCUDACoresGetChunksThatTheyDecodeThemselves(t *testing.T) {
+	for name, c := range map[string]struct {
+		coresBatch, fileBytes int
+		gap                   time.Duration
+		want                  string
+	}{
+		"a hardware decoder":     {0, 1e5, 3 * time.Millisecond, "chunks of 3, 0 on a CPU"},
+		"images that trickle in": {51, 1e5, 3 * time.Millisecond, "chunks of 51, 0 on a CPU"},
+		"large files":            {51, 1.5e6, 0, "chunks of 51, 0 on a CPU"},
+		"too slow to wait for":   {51, 1e5, 15 * time.Millisecond, "chunks of 17, 102 on a CPU"},
+		"too large to hold":      {51, 2.9e6, 0, "chunks of 17, 102 on a CPU"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var first atomic.Int64
+			(&gputest.Cards{CoresBatch: c.coresBatch, Before: func(_ int, chunk []gpu.Image) error {
+				first.CompareAndSwap(0, int64(len(chunk)))
+				return nil
+			}}).Install(t)
+			config := tiny(t)
+			config.FileBytes = c.fileBytes
+			counts := submitSlowly(t, config, levels(102), c.gap)
+			if got := fmt.Sprintf("chunks of %d, %d on a CPU", first.Load(), counts.HuffmanOnCPU); got != c.want || counts.OnGPU != 102 {
+				t.Errorf("%s: %s of %d, want %s", name, got, counts.OnGPU, c.want)
+			}
+		})
+	}
+}
+
+func submitSlowly(t *testing.T, config Config, sources []decode.Source, gap time.Duration) Counts {
+	t.Helper()
+	e, err := Open(t.Context(), config)
+	testkit.Check(t, err)
+	places, err := e.NewBatch(len(sources))
+	testkit.Check(t, err)
+	w, err := e.NewWorker()
+	testkit.Check(t, err)
+	defer w.Close()
+	for i, source := range sources {
+		w.Submit([]decode.Job{{Source: source, Tensor: &decode.Tensor{}}}, func(int) *Place { return &places[i] }, func() {})
+		time.Sleep(gap)
+	}
+	testkit.Check(t, e.Close())
+	return e.Counts()
 }
 
 func TestABatchIsSpreadOverTheGPUs(t *testing.T) {
@@ -344,7 +391,7 @@ func TestAWorkloadIsAChunkOfWhatTheGPUTakes(t *testing.T) {
 		w.PixelBytes < len(w.Table)+maxChunk*16*8*3 {
 		t.Errorf("%v img/s in chunks of %d, %d files, %d and %d bytes", w.ImagesPerSec, w.Images, len(w.Files), w.PixelBytes, w.TensorBytes)
 	}
-	if w, err = NewWorkload(t.Context(), c.Options, "false", levels(30), 20); err != nil || w.Images != 3 || len(w.Files) != 3 {
+	if w, err = NewWorkload(t.Context(), c.Options, "false", levels(30), 20); err != nil || w.HardwareImages != 3 || w.Images != gpu.OlderMinBatch {
 		t.Errorf("a slow network's workload: %v", err)
 	}
 	_, err = NewWorkload(t.Context(), c.Options, "false", png, 100)

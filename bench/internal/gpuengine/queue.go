@@ -10,6 +10,8 @@ import (
 const (
 	// linger is how long an image waits for its chunk to fill. Each chunk interrupts training on the same GPU.
 	linger = 8 * time.Millisecond
+	// patience is how long it waits for the chunk to reach a card's MinBatch. Images that come slower than that hardly load a CPU.
+	patience = 250 * time.Millisecond
 	// chunkPixels bounds a lane's scratch memory, at three bytes each.
 	chunkPixels = 1 << 27
 )
@@ -18,11 +20,17 @@ const (
 // waits for room, or take a task out again.
 type queue struct {
 	tickets chan struct{}
+	// wanted is the size of chunk that is worth a longer wait.
+	wanted int
 	// gathering is held by one lane at a time, or two would each get half a chunk.
-	gathering sync.Mutex
+	gathering chan struct{}
 
 	mu    sync.Mutex
 	tasks []*task
+}
+
+func newQueue(chunk int) *queue {
+	return &queue{tickets: make(chan struct{}, chunk), gathering: make(chan struct{}, 1)}
 }
 
 func (q *queue) add(t *task) {
@@ -55,18 +63,28 @@ func (q *queue) takeEasiest() *task {
 
 // gather waits for a chunk. It gives none once the tickets are closed.
 func (q *queue) gather(chunk []*task) []*task {
-	q.gathering.Lock()
-	defer q.gathering.Unlock()
-	var deadline <-chan time.Time
-	for pixels := 0; len(chunk) < cap(q.tickets) && pixels < chunkPixels; {
+	q.gathering <- struct{}{}
+	defer func() { <-q.gathering }()
+	var soon, late <-chan time.Time
+	for pixels := 0; len(chunk) < cap(q.tickets); {
+		deadline, maxPixels := soon, chunkPixels
+		if len(chunk) < q.wanted {
+			deadline, maxPixels = late, stretch*chunkPixels
+		}
+		if pixels >= maxPixels {
+			break
+		}
 		select {
 		case _, open := <-q.tickets:
 			if !open {
 				return chunk
 			}
 			t := q.takeOldest()
-			if chunk, pixels = append(chunk, t), pixels+t.image.Width*t.image.Height; deadline == nil {
-				deadline = time.After(linger)
+			chunk = append(chunk, t)
+			pixels += t.image.Width * t.image.Height
+			if soon == nil {
+				soon = time.After(linger)
+				late = time.After(patience)
 			}
 		case <-deadline:
 			return chunk

@@ -94,7 +94,7 @@ func (w *Worker) Submit(jobs []decode.Job, place func(i int) *Place, done func()
 }
 
 func (w *Worker) dispatch(t *task) {
-	switch jpegs := &t.place.device.jpegs; {
+	switch jpegs := t.place.device.jpegs; {
 	case !w.planForGPU(t):
 		w.endTurn() // the GPU gets less to do, and needs fewer CPUs kept for it
 		w.decode(t, fellBack)

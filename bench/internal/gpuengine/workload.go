@@ -18,7 +18,9 @@ const (
 // Workload is an engine's work on one GPU while training takes its batches.
 type Workload struct {
 	gpu.ChunkPlan
-	Lanes int `json:"lanes"`
+	// HardwareImages is how many of the plan's images a hardware decoder takes at once. CUDA cores take them all.
+	HardwareImages int `json:"hardware_images"`
+	Lanes          int `json:"lanes"`
 	// ImagesPerSec is the rate to keep up.
 	ImagesPerSec float64 `json:"images_per_sec"`
 }
@@ -48,9 +50,20 @@ func NewWorkload(ctx context.Context, options decode.Options, python string, sam
 	if files == 0 {
 		return nil, errors.New("nvJPEG takes none of the sampled images")
 	}
-	chunk := min(Config{FileBytes: fileBytes / files, TensorBytes: tensorBytes / files}.chunk(), 1+int(rate/chunksASecond))
+	sizes := Config{FileBytes: fileBytes / files, TensorBytes: tensorBytes / files}
+	onHardware := min(sizes.chunk(1), 1+int(rate/chunksASecond))
+	// The library's version is not known here, so the larger batch is tried first.
+	chunk := onHardware
+	for _, minBatch := range []int{gpu.OlderMinBatch, gpu.RecentMinBatch} {
+		if sizes.chunk(minBatch) >= minBatch {
+			chunk = max(chunk, minBatch)
+			break
+		}
+	}
 	for len(images) < chunk {
 		images = append(images, images[len(images)-files])
 	}
-	return &Workload{gpu.PlanChunk(ctx, python, e.format(), images[:chunk], files), decodeLanes, rate}, nil
+	return &Workload{
+		ChunkPlan: gpu.PlanChunk(ctx, python, e.format(), images[:chunk], files), HardwareImages: onHardware, Lanes: decodeLanes, ImagesPerSec: rate,
+	}, nil
 }

@@ -51,7 +51,7 @@ func (u *usage) describe(p *result.Point, onGPU bool) {
 	p.ThrottledShare = u.throttledSeconds / wall.Seconds()
 	p.Calibration = calibrate.Whole(slices.Clone(u.calibration))
 	if onGPU {
-		p.Decoded = &result.Decoded{GPU: c.OnGPU, CPU: c.OnCPU, Fallback: c.FellBack}
+		p.Decoded = &result.Decoded{GPU: c.OnGPU, CPU: c.OnCPU, Fallback: c.FellBack, HuffmanOnCPU: c.HuffmanOnCPU}
 		p.StarvedShare = share(c.Starved, max(1, c.Starved+c.Busy+c.Blocked)) // not every worker has a turn
 	}
 	if c.Busy > 0 {

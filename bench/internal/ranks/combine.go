@@ -143,7 +143,10 @@ func sumPoints(all []*result.Point) result.Point {
 	})
 	for _, d := range parts(all, func(p *result.Point) *result.Decoded { return p.Decoded }) {
 		p.Decoded = cmp.Or(p.Decoded, &result.Decoded{})
-		p.Decoded.GPU, p.Decoded.CPU, p.Decoded.Fallback = p.Decoded.GPU+d.GPU, p.Decoded.CPU+d.CPU, p.Decoded.Fallback+d.Fallback
+		p.Decoded.GPU += d.GPU
+		p.Decoded.CPU += d.CPU
+		p.Decoded.Fallback += d.Fallback
+		p.Decoded.HuffmanOnCPU += d.HuffmanOnCPU
 	}
 	return p
 }

@@ -108,6 +108,19 @@ func (r Run) checkDecoders() {
 		r.warn("nvJPEG could not take %s of the images, so the CPUs decoded them. The GPU takes baseline JPEGs in grey or YCbCr; iobound pack --resize writes those.",
 			human.Percent(float64(d.Fallback)/float64(d.GPU+d.CPU+d.Fallback)))
 	}
+	r.checkGPUBatches(p.Engine, p.Decoded)
+	for _, e := range r.Experiments {
+		r.checkGPUBatches(e.Engine, e.Decoded)
+	}
+}
+
+func (r Run) checkGPUBatches(engine string, d *result.Decoded) {
+	if d == nil || float64(d.HuffmanOnCPU) <= notableFallback*float64(d.GPU) {
+		return
+	}
+	r.warn("This GPU has no hardware JPEG decoder, and engine %s gave it %s of its images in batches so small that nvJPEG did most of the work on a CPU. "+
+		"The images are too large, or arrive too slowly, for larger batches, so the rate is not the GPU's own.",
+		engine, human.Percent(min(1, float64(d.HuffmanOnCPU)/float64(max(1, d.GPU)))))
 }
 
 func (r Run) checkData() {

@@ -29,6 +29,8 @@ type Cards struct {
 	Unsupported func(jpeg []byte) bool
 	// MemoryBytes, if set, is the most that a card has.
 	MemoryBytes int
+	// CoresBatch, if set, makes them cards without a hardware decoder, and is their MinBatch.
+	CoresBatch int
 
 	mu     sync.Mutex
 	opened []int
@@ -79,7 +81,9 @@ type card struct {
 
 func (*card) Library() string { return "a made-up decoder" }
 
-func (*card) Hardware() bool { return true }
+func (c *card) Hardware() bool { return c.CoresBatch == 0 }
+
+func (c *card) MinBatch() int { return max(1, c.CoresBatch) }
 
 func (c *card) Allocate(size int) (gpu.Address, error) {
 	c.mu.Lock()
