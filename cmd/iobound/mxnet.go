@@ -26,7 +26,7 @@ var trainingFlags = []string{
 	"kv-store", "num-epochs", "lr", "lr-factor", "lr-step-epochs", "initializer", "optimizer", "mom", "wd",
 	"model-prefix", "save-period", "monitor", "load-epoch", "top-k", "loss", "gc-type", "gc-threshold",
 	"macrobatch-size", "warmup-epochs", "warmup-strategy", "profile-worker-suffix", "profile-server-suffix",
-	"num-classes", "num-examples",
+	"num-classes", "num-examples", "pretrained-model", "layer-before-fullc",
 }
 
 // missingAugmentations are never applied. Each has the value at which MXNet does not apply it either.
@@ -95,6 +95,9 @@ func (f *runFlags) ignoredNotice(args []string) string {
 		return f.ignoredWithJob()
 	}
 	names, logged := slices.Clone(trainingFlags), f.readsTraining() && !s.TestIO
+	if s.Probes() && f.pretrainedNetwork() != "" {
+		names = slices.DeleteFunc(names, func(name string) bool { return name == "pretrained-model" })
+	}
 	if !logged {
 		names = append(names, "benchmark")
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spf13/pflag"
+
 	"github.com/iobound/iobound/internal/testkit"
 )
 
@@ -69,6 +71,29 @@ func TestCropFlagsChooseTheRecipe(t *testing.T) {
 		}
 		if warnings := key(t, o.stdout, "warnings"); strings.Contains(warnings, "Not applied") {
 			t.Errorf("%s: %s", line, warnings)
+		}
+	}
+}
+
+func TestTheProbeTrainsWhatMXNetWould(t *testing.T) {
+	const mxnet = "--data-train a.rec "
+	const notice = " ignoring flags that only concern training: "
+	for line, want := range map[string]string{
+		"a.rec --network vgg16":   "vgg16  ",
+		mxnet + "--network vgg16": "vgg16 float32 ",
+		mxnet + "--dtype float16": " float16 ",
+		mxnet + "--pretrained-model imagenet11k-resnet-152 --layer-before-fullc flatten0": "resnet152 float32" + notice + "--layer-before-fullc",
+		mxnet + "--pretrained-model imagenet11k-place365ch-resnet-50":                     "resnet50 float32 ",
+		mxnet + "--pretrained-model imagenet1k-resnext-101-64x4d":                         "resnext101_64x4d float32 ",
+		mxnet + "--pretrained-model model/resnext-50":                                     "resnext50_32x4d float32 ",
+		mxnet + "--pretrained-model imagenet1k-inception-bn":                              " float32" + notice + "--pretrained-model",
+		mxnet + "--pretrained-model imagenet1k-resnet-18 --network vgg16":                 "vgg16 float32" + notice + "--pretrained-model",
+	} {
+		f := newRunFlags(pflag.NewFlagSet("", pflag.ContinueOnError))
+		testkit.Check(t, f.set.Parse(strings.Fields(line)))
+		testkit.Check(t, f.complete(f.set.Args(), nil))
+		if got := f.settings.GPU.Network + " " + f.settings.GPU.Precision + " " + f.ignoredNotice(f.set.Args()); got != want {
+			t.Errorf("%s: %q, want %q", line, got, want)
 		}
 	}
 }

@@ -64,7 +64,7 @@ func addDemandFlags(flags *pflag.FlagSet, s *bench.Settings) {
 	flags.Var(count(&g.Layers), "num-layers", "the depth, for MXNet's --network resnet")
 	flags.StringVar(&s.Python, "python", "", "the `PYTHON` that has your PyTorch (default python3)")
 	flags.Var(checked(&g.IDs, "IDS", gpu.ParseChoice), "gpus", "the GPUs that training uses: 0,1 or MATLAB's '[1 2]' (default: all that are visible)")
-	flags.Var(choice(&g.Precision, "float32", "float16", "bfloat16"), "dtype", "float32, or float16 or bfloat16 for mixed precision (default: mixed)")
+	flags.Var(choice(&g.Precision, "float32", "float16", "bfloat16"), "dtype", "float32, or float16 or bfloat16 for mixed precision (default: mixed; float32 with --data-train)")
 	flags.BoolVar(&g.Compile, "compile", false, "probe with torch.compile")
 	flags.BoolVar(&g.AllowBusy, "allow-busy", false, "probe or decode on a GPU even if another process is using it")
 	flags.Var(rate(&g.Rate), "gpu-rate", "state the images/sec of all GPUs together, and probe nothing")
@@ -108,6 +108,7 @@ func (f *runFlags) complete(args, commandLine []string) (err error) {
 	s.Version = version
 	s.GPU.Synthetic = s.GPU.Synthetic || f.mxnet.benchmark && f.readsTraining()
 	s.Warnings = f.applyMXNetRecipe()
+	f.applyMXNetNetwork()
 	return f.placeAmongRanks()
 }
 
