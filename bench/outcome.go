@@ -37,6 +37,7 @@ func describeHost(s Settings, group *ranks.Group) result.Host {
 	}
 	if group != nil {
 		described.CPUShare = group.Allocation().CPUs
+		described.MemoryShareBytes = group.Allocation().Memory()
 	}
 	return described
 }
@@ -47,7 +48,7 @@ func (r *run) judge(context.Context) error {
 	finished := warnings.Run{
 		Result: r.out, Data: r.source.data.Info(), Looped: r.harness.Cache.Looped(),
 		PlannedTrials: r.settings.Trials, PacedBatches: r.measured.machine.PacedBatches(),
-		LoaderWorkers: r.settings.Loader.Workers, RanksOnNode: r.group.Allocation().Neighbours, TensorBytes: r.harness.SlotBytes,
+		LoaderWorkers: r.settings.Loader.Workers, RanksOnSharedMemory: r.group.Allocation().OnSharedMemory, TensorBytes: r.harness.SlotBytes,
 	}
 	if room, known := host.SharedMemoryBytes(); known {
 		finished.SharedMemory = &room

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/iobound/iobound/bench/internal/machine"
@@ -54,7 +55,8 @@ func (r *run) prepareCache(ctx context.Context) error {
 	if s.Cache == "" {
 		return nil
 	}
-	q := pagecache.Request{Setting: s.Cache, Order: s.Order, Seed: s.Seed, Time: s.Duration, MemoryBytes: r.out.Host.MemoryBytes, Group: r.group}
+	memory := cmp.Or(r.out.Host.MemoryShareBytes, r.out.Host.MemoryBytes)
+	q := pagecache.Request{Setting: s.Cache, Order: s.Order, Seed: s.Seed, Time: s.Duration, MemoryBytes: memory, Group: r.group}
 	if info.InMemory || r.source.generated {
 		q.Setting = "warm" // there is no storage of the user's to read cold
 	}

@@ -30,21 +30,40 @@ func epochLine(r *result.Result) string {
 	if v == nil || s == nil || v.FirstEpoch == nil || v.LaterEpochs == nil {
 		return ""
 	}
-	fit := "fits in"
-	if !s.Fits {
-		fit = "is too large for"
-	}
-	size := human.Bytes(r.Dataset.Bytes)
-	if r.Cluster != nil && r.Cluster.Nodes > 1 && r.Dataset.Kind == "recordio" {
-		size = "a node's part of " + size
-	}
-	line := fmt.Sprintf("first %s img/s (%s), later %s (%s): %s %s the %s of memory available",
+	line := fmt.Sprintf("first %s img/s (%s), later %s (%s): %s",
 		human.Number(v.FirstEpoch.ImagesPerSec), human.Seconds(v.FirstEpoch.Seconds), human.Number(v.LaterEpochs.ImagesPerSec), human.Seconds(v.LaterEpochs.Seconds),
-		size, fit, human.Bytes(r.Host.MemoryBytes))
+		cacheFit(r))
 	if s.HitShare >= 0.005 {
 		line += fmt.Sprintf(", which would serve %s of reads", human.Percent(s.HitShare))
 	}
 	return line
+}
+
+// cacheFit holds the data set against what can stay cached.
+func cacheFit(r *result.Result) string {
+	size := human.Bytes(r.Dataset.Bytes)
+	if r.Cluster != nil && r.Cluster.Nodes > 1 && r.Dataset.Kind == "recordio" {
+		size = "a node's part of " + size
+	}
+	fit := "fits in"
+	if !r.Storage.Fits {
+		fit = "is too large for"
+	}
+	c := r.Storage.Cache
+	if c == nil {
+		return fmt.Sprintf("%s %s the %s of memory available", size, fit, human.Bytes(r.Host.MemoryBytes))
+	}
+	basis := ""
+	if c.Assumed {
+		basis = " (assumed)"
+	}
+	switch {
+	case c.Files > 0:
+		return fmt.Sprintf("%s %s the %s files of %s%s", size, fit, human.Number(c.Files), c.Name, basis)
+	case c.Bytes > 0:
+		return fmt.Sprintf("%s %s the %s of %s%s", size, fit, human.Bytes(c.Bytes), c.Name, basis)
+	}
+	return c.String() + basis
 }
 
 func pacedLine(p *result.Paced) string {

@@ -91,7 +91,7 @@ func unclearAdvice(r *result.Result) string {
 	case "go_engine":
 		return "Run again with --engine turbo."
 	case "unlike_cache":
-		return "Time the loader in the state that training will live in: after a whole epoch if the data fits in memory, and otherwise on a new shuffle."
+		return "Time the loader in the state that training will live in: after a whole epoch if the data stays cached, and otherwise on a new shuffle."
 	case "unfinished":
 		return "Run the command by itself to see whether it hangs. If it is only slow to print, make it print more often or raise --cmd-timeout."
 	case "cpu_only":

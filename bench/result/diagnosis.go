@@ -74,7 +74,7 @@ type Epoch struct {
 
 // Fix is a change that would speed training up.
 type Fix struct {
-	// Name is "workers", "straggler", "cpus", "readers", "order", "uint8", "pack", "resize", "loader" or "gpu_decode".
+	// Name is "workers", "straggler", "cpus", "readers", "order", "uint8", "pack", "resize", "cache", "loader" or "gpu_decode".
 	// For a traced job it may also be a name of Tried, "drop_transform" or "gpu_normalize".
 	Name string `json:"name"`
 	// Setting says what to change, and Code has the lines to type.

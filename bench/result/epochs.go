@@ -1,5 +1,24 @@
 package result
 
+import (
+	"fmt"
+	"slices"
+)
+
+// assumedOfCache names what was guessed about the cache that serves later epochs.
+func (r *Result) assumedOfCache() []string {
+	s := r.Storage
+	switch {
+	case s == nil || r.Dataset.Generated:
+	case s.Cache != nil && s.Cache.Assumed:
+		return []string{fmt.Sprintf("cache: %s, as its %s on this node is not known", s.Cache, s.Cache.Setting)}
+	case s.Cache == nil && s.State == "warm" && slices.Contains([]string{"gpfs", "beegfs", "lustre", "zfs"}, s.FileSystem):
+		// An older release saved this result, and went by the memory alone.
+		return []string{"cache: " + s.FileSystem + " keeps as much cached as memory allows"}
+	}
+	return nil
+}
+
 // readShare is the share of their time that a loader's workers wait for reads, going by the
 // storage's rate with as many readers. Each worker reads and decodes in turn.
 func (r *Result) readShare(loaderRate float64) float64 {

@@ -49,6 +49,7 @@ func (r *Result) fixes(v *Verdict, s supply, m machine) []Fix {
 		a.tryOrder()
 		a.tryUint8()
 		a.tryPacking()
+		a.suggestCache()
 		a.tryLoader()
 		a.tryGPUDecoding()
 		a.offerStockChanges()

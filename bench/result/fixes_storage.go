@@ -1,6 +1,9 @@
 package result
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // storageGain holds a rate of reading against the one that took turns with it, or else against the run's own.
 func (a *advisor) storageGain(after Rate, before *Rate) gain {
@@ -75,4 +78,25 @@ func (a *advisor) tryPacking() {
 		setting := "Packing into RecordIO may help; --scratch DIR, on the data's own file system, measures that" + a.forRanks(" in a run on its own")
 		a.fixes = append(a.fixes, Fix{Name: "pack", Basis: "untested", Setting: setting})
 	}
+}
+
+// cacheShare is the share of the available memory that training leaves to the page cache.
+const cacheShare = 0.9
+
+// suggestCache is for data that memory could hold, and the file system's own cache cannot.
+func (a *advisor) suggestCache() {
+	s := a.Storage
+	wouldFit := a.Dataset.Bytes > 0 && float64(a.Dataset.Bytes) <= cacheShare*float64(a.Host.MemoryBytes)
+	if a.verdict.Bound != "storage" || s.Cache == nil || s.Fits || !wouldFit {
+		return
+	}
+	const copyOrAsk = "Copy the data set to a local disk when the job starts, or ask for "
+	how := copyOrAsk + "a larger " + s.Cache.Setting
+	switch s.FileSystem {
+	case "zfs":
+		how = "Raise " + s.Cache.Setting
+	case "beegfs":
+		how = copyOrAsk + s.Cache.Setting + " = native"
+	}
+	a.fixes = append(a.fixes, Fix{Name: "cache", Basis: "untested", Setting: fmt.Sprintf("%s: the data would fit in memory, but %s", how, s.Cache)})
 }

@@ -76,6 +76,8 @@ type Host struct {
 	CPUQuota    float64 `json:"cpu_quota,omitempty"`
 	// MemoryBytes is what was available, within a container's limit.
 	MemoryBytes int64 `json:"memory_bytes,omitempty"`
+	// MemoryShareBytes is what fell to a rank, of the memory that it shares with others.
+	MemoryShareBytes int64 `json:"memory_share_bytes,omitempty"`
 	// Compiler is the Go release that built iobound, and Version iobound's own.
 	Compiler string `json:"compiler,omitempty"`
 	Version  string `json:"iobound_version,omitempty"`

@@ -1,5 +1,11 @@
 package result
 
+import (
+	"fmt"
+
+	"github.com/iobound/iobound/internal/human"
+)
+
 // Storage is the rate of reading without decoding.
 type Storage struct {
 	// Warm is from the page cache.
@@ -13,7 +19,9 @@ type Storage struct {
 	State string `json:"state,omitempty"`
 
 	FileSystem string `json:"file_system,omitempty"`
-	// Fits is set if the data set takes under 90% of the host's available memory.
+	// Cache is there if the file system limits what stays cached by itself.
+	Cache *CacheLimit `json:"cache,omitempty"`
+	// Fits is set if the data set fits in Cache or, without one, takes under 90% of the host's available memory.
 	Fits bool `json:"fits_in_memory,omitempty"`
 	// HitShare is the share of reads that the cache would serve in later epochs, if it does not.
 	HitShare float64 `json:"hit_share,omitempty"`
@@ -30,6 +38,29 @@ type Storage struct {
 	KneeReaders int `json:"knee_readers,omitempty"`
 	// Calibration goes with the trials in State.
 	Calibration []Calibration `json:"calibration,omitempty"`
+}
+
+// CacheLimit is what GPFS, BeeGFS, Lustre or ZFS keeps cached on a node.
+type CacheLimit struct {
+	// Name is for a sentence, and Setting is the file system's own name for what limits it.
+	Name    string `json:"name"`
+	Setting string `json:"setting"`
+	// Bytes is how much of the data set it can hold. Files is there if their number is what limits that.
+	Bytes int64 `json:"bytes"`
+	Files int   `json:"files,omitempty"`
+	// Assumed is set if the settings could not be read in full, and a default stands in.
+	Assumed bool `json:"assumed,omitempty"`
+}
+
+// String says what it holds, as a clause.
+func (c *CacheLimit) String() string {
+	switch {
+	case c.Files > 0:
+		return fmt.Sprintf("%s holds %s files", c.Name, human.Number(c.Files))
+	case c.Bytes == 0:
+		return c.Name + " keeps nothing between epochs"
+	}
+	return c.Name + " holds " + human.Bytes(c.Bytes)
 }
 
 // ColdProof says how far cold reads are known to have reached the storage.

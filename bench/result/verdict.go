@@ -56,7 +56,9 @@ func Judge(r *Result) *Verdict {
 		return nil
 	}
 	if r.Trace != nil {
-		return r.judgeTrace()
+		v := r.judgeTrace()
+		v.Assumed = append(v.Assumed, r.assumedOfCache()...)
+		return v
 	}
 	m := r.machine()
 	s := r.supply(m)
@@ -129,5 +131,5 @@ func (r *Result) assumed(s supply) []string {
 	if r.Dataset.Generated {
 		assumed = append(assumed, "data: generated images like ImageNet's")
 	}
-	return assumed
+	return append(assumed, r.assumedOfCache()...)
 }

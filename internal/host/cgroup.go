@@ -1,7 +1,7 @@
 package host
 
 import (
-	"math"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 // cgroups are the folders of this process's control groups, each followed by those above it,
@@ -106,20 +107,32 @@ func (c cgroups) quotaUse() float64 {
 	return 0
 }
 
-// memoryRoom is what the limits leave. Cached files count as room, since they give way.
-func (c cgroups) memoryRoom() int64 {
-	room := int64(math.MaxInt64)
+// memoryRooms is Memory.Limits. Cached files count as room, since they give way.
+func (c cgroups) memoryRooms() map[string]int64 {
+	rooms := map[string]int64{}
 	for _, f := range c.memory {
+		var limits []int64
 		for _, name := range []string{"memory.max", "memory.high", "memory.limit_in_bytes"} {
-			limit := number(words(f, name), 0)
-			if limit == 0 {
-				continue
+			if limit := number(words(f, name), 0); limit > 0 {
+				limits = append(limits, limit)
 			}
-			stat := words(f, "memory.stat")
-			cached := max(counter(stat, "active_file")+counter(stat, "inactive_file"), counter(stat, "total_active_file")+counter(stat, "total_inactive_file"))
-			used := number(words(f, "memory.current"), 0) + number(words(f, "memory.usage_in_bytes"), 0)
-			room = min(room, max(0, limit-max(0, used-cached)))
 		}
+		if limits == nil {
+			continue
+		}
+		stat := words(f, "memory.stat")
+		cached := max(counter(stat, "active_file")+counter(stat, "inactive_file"), counter(stat, "total_active_file")+counter(stat, "total_inactive_file"))
+		used := number(words(f, "memory.current"), 0) + number(words(f, "memory.usage_in_bytes"), 0)
+		rooms[groupID(f)] = max(0, slices.Min(limits)-max(0, used-cached))
 	}
-	return room
+	return rooms
+}
+
+// groupID is the inode of a group's folder. Its path would not do, since every container sees its own group as the root.
+func groupID(folder string) string {
+	var stat unix.Stat_t
+	if unix.Stat(folder, &stat) != nil {
+		return folder
+	}
+	return fmt.Sprint(stat.Dev, ":", stat.Ino)
 }

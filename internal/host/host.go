@@ -57,31 +57,6 @@ func cpuTime(who int) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// unknownMemory stands in where the system does not say.
-const unknownMemory = 8 << 30
-
-// AvailableMemory is how many bytes could be allocated or cached without swapping, within
-// the container's limit.
-func AvailableMemory() int64 {
-	available, known := machineAvailableMemory()
-	if !known {
-		available = unknownMemory
-	}
-	return min(available, own().memoryRoom())
-}
-
-func machineAvailableMemory() (bytes int64, known bool) {
-	proc, err := procfs.NewDefaultFS()
-	if err != nil {
-		return 0, false
-	}
-	memory, err := proc.Meminfo()
-	if err != nil || memory.MemAvailableBytes == nil {
-		return 0, false
-	}
-	return int64(*memory.MemAvailableBytes), true
-}
-
 // DeviceReadBytes is how much this process has had storage read for it, as against the page cache.
 func DeviceReadBytes() (bytes int64, known bool) {
 	self, err := procfs.Self()

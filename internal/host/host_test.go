@@ -1,6 +1,7 @@
 package host
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -36,19 +37,30 @@ func TestLimitsOfEitherCgroupVersion(t *testing.T) {
 		2: {{Path: "/job/step"}},
 	} {
 		c := cgroups{cpu: folders(groups, mounts, "cpu"), memory: folders(groups, mounts, "memory")}
-		if periods, throttled := c.throttling(); c.cpuQuota() != 1.5 || c.memoryRoom() != 700 || periods != 10 || throttled != 4 {
-			t.Errorf("version %d: %v CPUs, %d bytes, throttled in %d of %d", version, c.cpuQuota(), c.memoryRoom(), throttled, periods)
+		room := Memory{Machine: 1e9, Limits: c.memoryRooms()}.Share(1, nil)
+		if periods, throttled := c.throttling(); c.cpuQuota() != 1.5 || room != 700 || periods != 10 || throttled != 4 {
+			t.Errorf("version %d: %v CPUs, %d bytes, throttled in %d of %d", version, c.cpuQuota(), room, throttled, periods)
 		}
 	}
-	if none := (cgroups{}); none.cpuQuota() != 0 || none.memoryRoom() < 1<<60 {
+	if none := (cgroups{}); none.cpuQuota() != 0 || len(none.memoryRooms()) > 0 {
 		t.Error("limits without cgroups")
 	}
 }
 
 func TestTheDeepestAndLatestMountGivesTheType(t *testing.T) {
 	mounts := []*mountinfo.Info{{Mountpoint: "/data", FSType: "autofs"}, {Mountpoint: "/data", FSType: "nfs4"}, {Mountpoint: "/", FSType: "ext4"}}
-	if got := innermostType(mounts); got != "nfs4" {
-		t.Errorf("got %q", got)
+	for path, want := range map[string]string{"/data": "nfs4", "/data/a.jpg": "nfs4", "/data2/a.jpg": "ext4"} {
+		if got := (system{mounts: mounts}).mountOf(path).FSType; got != want {
+			t.Errorf("%s is on %q", path, got)
+		}
+	}
+}
+
+func TestALimitIsKnownByItsGroupAndNotByItsPath(t *testing.T) {
+	root := testkit.Files(t, map[string][]byte{"a/memory.max": []byte("1000"), "b/memory.max": []byte("1000")})
+	testkit.Check(t, os.Symlink("a", root+"/seen from inside"))
+	if rooms := (cgroups{memory: []string{root + "/a", root + "/b", root + "/seen from inside"}}).memoryRooms(); len(rooms) != 2 {
+		t.Errorf("two groups give %v", rooms)
 	}
 }
 

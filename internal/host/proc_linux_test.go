@@ -15,8 +15,8 @@ func TestFactsAgreeWithProc(t *testing.T) {
 	if runtime.GOARCH == "amd64" {
 		testkit.WantText(t, string(testkit.Read(t, "/proc/cpuinfo")), "model name\t: "+CPUModel()+"\n")
 	}
-	if bytes, known := machineAvailableMemory(); !known || bytes < 1<<24 {
-		t.Errorf("%d bytes are available (known: %v)", bytes, known)
+	if m := readMachineMemory(); m.available < 1<<24 || m.available >= m.total {
+		t.Errorf("%+v", m)
 	}
 	_, err := os.Stat("/proc/self/io")
 	if _, known := DeviceReadBytes(); known != (err == nil) {

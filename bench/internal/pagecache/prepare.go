@@ -11,12 +11,13 @@ import (
 )
 
 const (
-	// cacheShare is the share of the available memory that training leaves to the page cache.
-	cacheShare = 0.9
 	// Warming takes little of the cache from other jobs.
 	maxWarmBytes    = 1 << 30
 	warmMemoryShare = 8
 )
+
+// FileSystemOf finds what the data is stored on. Tests replace it.
+var FileSystemOf = host.FileSystemOf
 
 // Request says which state a run wants.
 type Request struct {
@@ -25,7 +26,7 @@ type Request struct {
 	// Order is the name of the run's.
 	Order string
 	Seed  uint64
-	// Time is how long to spend on warming, and MemoryBytes what the node has available.
+	// Time is how long to spend on warming, and MemoryBytes the rank's share of what its node has available.
 	Time        time.Duration
 	MemoryBytes int64
 	Group       *ranks.Group
@@ -38,8 +39,13 @@ func (c *Cache) Prepare(ctx context.Context, q Request) (*result.Storage, error)
 	if extents := c.data.Extents(0, 1); extents != nil {
 		path = cmp.Or(extents[0].Path, path)
 	}
-	c.FileSystem = host.FileSystemOf(path)
-	held, turnover, err := nodeShares(q.Group, info, q.Order, cacheShare*float64(q.MemoryBytes))
+	c.FileSystem = FileSystemOf(path)
+	memory, err := nodeMemory(q.Group, q.MemoryBytes)
+	if err != nil {
+		return nil, err
+	}
+	room, limit := roomFor(info, c.FileSystem.Cache, memory)
+	held, turnover, err := nodeShares(q.Group, info, q.Order, room)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +53,7 @@ func (c *Cache) Prepare(ctx context.Context, q Request) (*result.Storage, error)
 	if err != nil {
 		return nil, err
 	}
-	s := &result.Storage{FileSystem: c.FileSystem.Type, Fits: !tooLarge}
+	s := &result.Storage{FileSystem: c.FileSystem.Type, Cache: limit, Fits: !tooLarge}
 	switch {
 	case q.Setting != "both":
 		c.State = State(q.Setting)
@@ -67,10 +73,19 @@ func (c *Cache) Prepare(ctx context.Context, q Request) (*result.Storage, error)
 	return s, c.warm(ctx, q, s)
 }
 
+// warmBytes is how much a rank may warm. It leaves half of a file system's own cache to the reads that are in flight, and to other files.
+func warmBytes(own ranks.Allocation, limit *result.CacheLimit) int64 {
+	bytes := min(maxWarmBytes, own.Memory()/warmMemoryShare)
+	if limit != nil && limit.Bytes > 0 {
+		return min(bytes, limit.Bytes/2/int64(own.Neighbours))
+	}
+	return bytes
+}
+
 // warm reads random parts of the data set, which warm trials then keep to.
 func (c *Cache) warm(ctx context.Context, q Request, storage *result.Storage) error {
 	info, start := c.data.Info(), time.Now()
-	s := c.newSampling(q.Seed, q.Time, min(maxWarmBytes, q.Group.Allocation().Memory()/warmMemoryShare))
+	s := c.newSampling(q.Seed, q.Time, warmBytes(q.Group.Allocation(), storage.Cache))
 	if err := c.read(ctx, s, Warm); err != nil {
 		return err
 	}

@@ -32,6 +32,8 @@ func (c *Cache) Prove(t Traffic) *result.ColdProof {
 		proof.Doubt = fs.Type + " keeps its files in memory, so they are never cold"
 	case fs.Served():
 		proof.Doubt = fmt.Sprintf("they passed this machine's cache, but what serves this %s mount may have a cache of its own", fs.Type)
+	case fs.HiddenCache != "":
+		proof.Doubt = fs.HiddenCache
 	case proof.DeviceShare == nil:
 		proof.Doubt = "this system does not count a process's device reads"
 	case *proof.DeviceShare < provedShare:

@@ -3,6 +3,7 @@ package ranks
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"runtime"
 	"slices"
@@ -18,6 +19,9 @@ type Allocation struct {
 	Node int
 	// Neighbours is how many ranks the node has, this one included.
 	Neighbours int
+	// UnderLimit counts those of them under each of this rank's memory limits, and OnSharedMemory those with its /dev/shm.
+	UnderLimit     map[string]int
+	OnSharedMemory int
 	// CPUs is the CPUs' worth that falls to the rank.
 	CPUs float64
 	// GPUs are CUDA's ids. Where GPUs are fewer than ranks, Sharers have the same one, and the rank Prober measures it.
@@ -25,8 +29,8 @@ type Allocation struct {
 	Sharers, Prober int
 }
 
-// Memory is the rank's share of what its node has available.
-func (s Allocation) Memory() int64 { return host.AvailableMemory() / int64(max(1, s.Neighbours)) }
+// Memory is the rank's share of what its node has available. A pod's limit is divided only among the ranks in that pod.
+func (s Allocation) Memory() int64 { return host.ReadMemory().Share(s.Neighbours, s.UnderLimit) }
 
 // GPU is one that a rank may use. Ranks may know the same one by different ids.
 type GPU struct {
@@ -41,6 +45,9 @@ type claim struct {
 	Usable                            int
 	Quota                             float64
 	GPUs                              []GPU
+	// MemoryLimits are the ids of its control groups that have one, and SharedMemory is the device of its /dev/shm.
+	MemoryLimits []string
+	SharedMemory uint64
 	// Named is set if the user listed the GPUs, and so wants all of them used.
 	Named bool
 }
@@ -51,6 +58,7 @@ func (g *Group) Allocate(version string, gpus []GPU, named bool) error {
 	own := claim{
 		Version: version, Name: name, Machine: cmp.Or(host.BootID(), name), Container: name + " " + host.ContainerID(),
 		Affinity: host.AllowedCPUs(), Usable: host.CPUs(), Quota: host.CPUQuota(), GPUs: gpus, Named: named,
+		MemoryLimits: slices.Sorted(maps.Keys(host.ReadMemory().Limits)), SharedMemory: host.FileSystemOf("/dev/shm").Device,
 	}
 	for cpu := len(own.Affinity); cpu < runtime.NumCPU(); cpu++ {
 		own.Affinity = append(own.Affinity, cpu) // the system does not say which
@@ -69,7 +77,7 @@ func (g *Group) Allocate(version string, gpus []GPU, named bool) error {
 // Allocation is this rank's. A run on its own has all of its machine.
 func (g *Group) Allocation() Allocation {
 	if g == nil {
-		return Allocation{Neighbours: 1, CPUs: float64(host.CPUs()), Sharers: 1}
+		return Allocation{Neighbours: 1, OnSharedMemory: 1, CPUs: float64(host.CPUs()), Sharers: 1}
 	}
 	return g.Allocations[g.Rank]
 }
@@ -104,12 +112,28 @@ func allocations(claims []claim) []Allocation {
 			}
 			all[rank] = Allocation{Name: c.Name, Node: node, Neighbours: len(ranks), CPUs: min(share, float64(c.Usable)), Sharers: 1, Prober: rank}
 		}
+		shareMemory(all, claims, ranks)
 		// A launcher may have given each rank GPUs of its own already.
 		for _, rivals := range groupBy(ranks, func(rank int) string { return claims[rank].gpuKey() }) {
 			dealGPUs(all, claims, rivals)
 		}
 	}
 	return all
+}
+
+// shareMemory is for the ranks of one node.
+func shareMemory(all []Allocation, claims []claim, ranks []int) {
+	underLimit, onSharedMemory := map[string]int{}, map[uint64]int{}
+	for _, rank := range ranks {
+		onSharedMemory[claims[rank].SharedMemory]++
+		for _, id := range claims[rank].MemoryLimits {
+			underLimit[id]++
+		}
+	}
+	for _, rank := range ranks {
+		all[rank].UnderLimit = underLimit
+		all[rank].OnSharedMemory = onSharedMemory[claims[rank].SharedMemory]
+	}
 }
 
 func (c claim) gpuKey() string {

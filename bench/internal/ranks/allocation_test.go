@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/iobound/iobound/internal/host"
 )
 
 func cards(uuids string) (gpus []GPU) {
@@ -34,6 +36,34 @@ func TestRanksOnOneNodeShareItsCPUs(t *testing.T) {
 		var got []string
 		for _, allocation := range allocations(claims) {
 			got = append(got, fmt.Sprint(allocation.CPUs))
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%v, want %s", got, want)
+		}
+	}
+}
+
+func TestAMemoryLimitIsDividedOnlyAmongTheRanksUnderIt(t *testing.T) {
+	rooms := map[string]int64{"pod a": 60, "pod b": 60, "job": 90, "task 0": 1000, "task 1": 1000, "large pod": 900}
+	under := func(sharedMemory uint64, limits ...string) claim {
+		return claim{MemoryLimits: limits, SharedMemory: sharedMemory}
+	}
+	elsewhere := claim{Machine: "b", MemoryLimits: []string{"pod a"}, SharedMemory: 1}
+	for want, claims := range map[string][]claim{
+		"300/2 300/2":    {under(1), under(1)},
+		"60/1 60/1":      {under(1, "pod a"), under(2, "pod b")},
+		"30/2 30/2 60/1": {under(1, "pod a"), under(1, "pod a"), under(2, "pod b")},
+		"45/2 45/2":      {under(1, "job", "task 0"), under(1, "job", "task 1")},
+		"300/1 60/1":     {under(1, "large pod"), under(2, "pod b")},
+		"60/1 60/1 60/1": {under(1, "pod a"), under(2, "pod b"), elsewhere},
+	} {
+		var got []string
+		for rank, own := range allocations(claims) {
+			memory := host.Memory{Machine: 600, Limits: map[string]int64{}}
+			for _, id := range claims[rank].MemoryLimits {
+				memory.Limits[id] = rooms[id]
+			}
+			got = append(got, fmt.Sprint(memory.Share(own.Neighbours, own.UnderLimit), "/", own.OnSharedMemory))
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%v, want %s", got, want)

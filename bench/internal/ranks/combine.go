@@ -2,6 +2,7 @@ package ranks
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -86,12 +87,16 @@ func (g *Group) allHosts(each []*result.Result) result.Host {
 	if h.CPUs, h.CPUShare, h.MachineCPUs = max(1, int(math.Round(cpus))), 0, 0; h.CPUQuota > 0 {
 		h.CPUQuota = cpus
 	}
-	counted := map[int]bool{}
+	memory := map[int]int64{}
 	for rank, r := range each {
-		if h.MemoryBytes = min(h.MemoryBytes, r.Host.MemoryBytes); !counted[g.Allocations[rank].Node] {
-			h.MachineCPUs, counted[g.Allocations[rank].Node] = h.MachineCPUs+r.Host.MachineCPUs, true
+		node := g.Allocations[rank].Node
+		if _, counted := memory[node]; !counted {
+			h.MachineCPUs += r.Host.MachineCPUs
 		}
+		memory[node] += r.Host.MemoryShareBytes
 	}
+	h.MemoryBytes = slices.Min(slices.Collect(maps.Values(memory)))
+	h.MemoryShareBytes = 0
 	return h
 }
 
@@ -168,6 +173,9 @@ func sumStorage(all []*result.Storage) *result.Storage {
 	for _, own := range all {
 		if s.WarmShare = min(s.WarmShare, own.WarmShare); own.ColdProof != nil && !own.ColdProof.Proved {
 			s.ColdProof = own.ColdProof
+		}
+		if own.Cache != nil && (s.Cache == nil || own.Cache.Bytes < s.Cache.Bytes) {
+			s.Cache = own.Cache
 		}
 	}
 	return &s

@@ -199,3 +199,16 @@ func TestAWarningIsGivenOnceWithItsRanks(t *testing.T) {
 		t.Errorf("%q", got)
 	}
 }
+
+func TestANodesMemoryIsThatOfAllItsPods(t *testing.T) {
+	var each []*result.Result
+	for _, share := range []int64{60, 60, 50, 40} {
+		r := decoding(2000)
+		r.Host.MemoryBytes = share
+		r.Host.MemoryShareBytes = share
+		each = append(each, r)
+	}
+	if got := judged(t, 1, each...).Host; got.MemoryBytes != 90 || got.MemoryShareBytes != 0 {
+		t.Errorf("%+v", got)
+	}
+}

@@ -22,6 +22,8 @@ func (r Run) checkCache() {
 	case v.SlowestStage == "storage" && s.Cold != nil && s.Warm.ImagesPerSec < cacheGain*s.Cold.ImagesPerSec:
 		r.warn("Reading the same images again was hardly faster, so this mount keeps nothing in the page cache and later epochs are as slow as the first. " +
 			"Check its options, or copy the data to a local disk.")
+	case !s.Fits && s.Cache != nil:
+		r.warn("The verdict is for cached data, but %s, so training will read the storage. Leave --cache out, unless you know its %s to be otherwise.", s.Cache, s.Cache.Setting)
 	case !s.Fits:
 		r.warn("The verdict is for the page cache, but the data set does not fit in memory, so training will read the disk. Leave --cache out.")
 	case s.WarmShare == 1 || v.FirstEpoch != nil && v.FirstEpoch.ImagesPerSec < slowFirstEpoch*v.LaterEpochs.ImagesPerSec:
@@ -50,7 +52,7 @@ func (r Run) checkSharedMemory() {
 	} else if r.Demand.BatchPerGPU > 0 {
 		batch = r.Demand.BatchPerGPU
 	}
-	workers := r.LoaderWorkers * max(1, r.RanksOnNode)
+	workers := r.LoaderWorkers * max(1, r.RanksOnSharedMemory)
 	if need := int64(prefetchedBatches*workers*batch) * int64(r.TensorBytes); need > *r.SharedMemory {
 		r.warn("/dev/shm has %s free, and a PyTorch DataLoader with %s and batches of %d can need %s there, or it dies with a bus error. "+
 			"Enlarge it (docker run --shm-size), or use fewer workers or uint8.", human.Bytes(*r.SharedMemory), human.Count(workers, "worker"), batch, human.Bytes(need))

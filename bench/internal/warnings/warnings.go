@@ -53,9 +53,9 @@ type Run struct {
 	Looped bool
 	// PlannedTrials are the pipeline's, and PacedBatches is how many the paced consumer's pipeline held.
 	PlannedTrials, PacedBatches int
-	// LoaderWorkers are those of one rank, of RanksOnNode.
-	LoaderWorkers, RanksOnNode int
-	TensorBytes                int
+	// LoaderWorkers are those of one rank, of those that have the same /dev/shm.
+	LoaderWorkers, RanksOnSharedMemory int
+	TensorBytes                        int
 	// SharedMemory is what /dev/shm has free, if that is known.
 	SharedMemory *int64
 }
@@ -128,7 +128,7 @@ func (r Run) checkData() {
 	case r.Dataset.Generated:
 		r.warn("Generated images say nothing about your storage. Give your own data: iobound run DATA.")
 	case r.Looped && !r.Data.InMemory:
-		r.warn("The run looped over the data set, so it measured the page cache and not the disk. That matches training only if your data fits in memory.")
+		r.warn("The run looped over the data set, so it measured the page cache and not the disk. That matches training only if your data fits in memory, and its file system keeps it there.")
 	}
 	if r.Data.Shards > 0 {
 		r.checkShards()
