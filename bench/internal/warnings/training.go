@@ -27,7 +27,7 @@ func (r Run) checkCache() {
 	case !s.Fits:
 		r.warn("The verdict is for the page cache, but the data set does not fit in memory, so training will read the disk. Leave --cache out.")
 	case s.WarmShare == 1 || v.FirstEpoch != nil && v.FirstEpoch.ImagesPerSec < slowFirstEpoch*v.LaterEpochs.ImagesPerSec:
-		r.warn("The verdict is for later epochs, which loop over this data set in the page cache. If it is a part of a larger one, run again with --cache cold.")
+		r.warn("The verdict is for later epochs, which find this data set cached. If it is a part of a larger one, run again with --cache cold.")
 	}
 }
 
