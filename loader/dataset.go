@@ -20,6 +20,10 @@ type Info struct {
 	// Images is the number in the split. If Estimated is set, it comes from a sample.
 	Images    int
 	Estimated bool
+	// ImagesPerSample is their mean number in a sample, or zero if each has one. Images counts samples.
+	ImagesPerSample float64
+	// Understood says how samples and labels were found, where that took a guess, and which flag changes it.
+	Understood string
 	// Bytes is the split's size, or zero if that is unknown. Of many files, a sample is measured.
 	Bytes int64
 	// Packed is set where neighbouring units lie next to each other in a file.

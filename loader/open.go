@@ -31,6 +31,8 @@ type Options struct {
 	WithoutIndex bool
 	// Column is the one with the paths in a table: its heading, or its number from 1.
 	Column string
+	// Samples is "files" to count each image by itself, where several would make one sample.
+	Samples string
 	// MaxRecordBytes bounds one stored image (1 GiB), MaxInflatedBytes what an index or a pixel imdb takes in
 	// memory (three quarters of what is free), and MaxNesting the depth of its values (64).
 	MaxRecordBytes, MaxInflatedBytes int64

@@ -77,7 +77,7 @@ func (r *Reader) Select(first, end int) {
 // Once the reader's context has ended, Next returns the context's error, and after Close it returns
 // fs.ErrClosed. Either ends the span: the call after it returns io.EOF.
 func (r *Reader) Next(s *Sample) error {
-	*s = Sample{Label: s.Label[:0], buffer: s.buffer}
+	*s = Sample{Label: s.Label[:0], Others: s.Others[:0], buffer: s.buffer}
 	if r.interrupted {
 		return io.EOF
 	}
@@ -95,9 +95,10 @@ func (r *Reader) Next(s *Sample) error {
 func (r *Reader) read(s *Sample) error {
 	c := r.current
 	c.Label = s.Label
+	c.Others = s.Others
 	c.Buffer = s.buffer
 	err := r.cursor.Next(c)
-	*s = Sample{Data: c.Data, Width: c.Width, Height: c.Height, Channels: c.Channels, Label: c.Label, LabelErr: c.LabelErr, buffer: c.Buffer, place: c.Place}
+	*s = Sample{Data: c.Data, Width: c.Width, Height: c.Height, Channels: c.Channels, Label: c.Label, LabelErr: c.LabelErr, Others: c.Others, buffer: c.Buffer, place: c.Place}
 	*c = format.Sample{}
 	return err
 }

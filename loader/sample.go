@@ -15,9 +15,21 @@ type Sample struct {
 	// LabelErr is set if the image has a label that could not be read, or may have been misread.
 	// A Reader sets it for packed data sets. For the others, see [Dataset.Labels].
 	LabelErr error
+	// Others are the sample's further images, such as its mask. Training decodes them all.
+	Others []Image
 
 	buffer []byte
 	place  format.Place
+}
+
+// Image is a further image of a sample.
+type Image = struct {
+	// Data is an image file's bytes.
+	Data []byte
+	// Name is its path, its member of an archive, or its column.
+	Name string
+	// IsMask is set if its pixels are classes, which must not be blended.
+	IsMask bool
 }
 
 // Name says where the sample came from, in a way that a user can find it by.
@@ -34,6 +46,10 @@ func (s *Sample) Clone() Sample {
 	c := *s
 	c.Data = slices.Clone(s.Data)
 	c.Label = slices.Clone(s.Label)
+	c.Others = slices.Clone(s.Others)
+	for i, other := range c.Others {
+		c.Others[i].Data = slices.Clone(other.Data)
+	}
 	c.buffer = nil
 	return c
 }

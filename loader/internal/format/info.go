@@ -14,6 +14,8 @@ type Info struct {
 	Set, Root             string
 	Images                int
 	Estimated             bool
+	ImagesPerSample       float64
+	Understood            string
 	Bytes                 int64
 	Packed, Streams       bool
 	Shards                int

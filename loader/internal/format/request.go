@@ -12,7 +12,7 @@ import (
 type Options struct {
 	Root, Set, Index                 string
 	WithoutIndex                     bool
-	Column                           string
+	Column, Samples                  string
 	MaxRecordBytes, MaxInflatedBytes int64
 	MaxNesting                       int
 }

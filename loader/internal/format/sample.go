@@ -3,6 +3,7 @@ package format
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 )
 
 // Sample is one image as it is stored. loader.Sample documents the fields that they share.
@@ -11,10 +12,27 @@ type Sample struct {
 	Width, Height, Channels int
 	Label                   []float64
 	LabelErr                error
+	// Others comes with its length at zero. Fill it with AddOther.
+	Others []Image
 
 	// Buffer is the memory that Data lies in. It is kept from one read to the next.
 	Buffer []byte
 	Place  Place
+}
+
+// Image is loader.Image, which documents the fields.
+type Image = struct {
+	Data   []byte
+	Name   string
+	IsMask bool
+}
+
+// AddOther appends a further image. Its Data is empty, and has the memory of an earlier read.
+func (s *Sample) AddOther() *Image {
+	s.Others = slices.Grow(s.Others, 1)[:len(s.Others)+1]
+	other := &s.Others[len(s.Others)-1]
+	*other = Image{Data: other.Data[:0]}
+	return other
 }
 
 // Origin is a file or a data set that samples come from.
