@@ -61,7 +61,7 @@ func (s *series) standing(scope Scope) []int {
 	isDoubtful := s.doubt&(bareTime|noRateUnit) != 0
 	isSummary := s.source == fromSummary && !needsBatch && scope.BatchSize > 0
 	var standing []int
-	for _, isWorse := range []bool{s.source != fromUser, !trains, isDoubtful, isSummary, needsBatch && !s.timed} {
+	for _, isWorse := range []bool{s.source != fromUser, !trains, isDoubtful, isSummary, needsBatch && !s.timed, s.source >= fromBar, !s.hasLoss && s.source == fromFields} {
 		standing = append(standing, 0)
 		if isWorse {
 			standing[len(standing)-1] = 1

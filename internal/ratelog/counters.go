@@ -34,12 +34,12 @@ func countersOf(fields []field) (at counters) {
 			fractions = append(fractions, f)
 		}
 	}
-	if at.epoch == "" && (len(fractions) > 1 || len(fractions) == 1 && at.hasStep) {
+	if at.epoch == "" && (len(fractions) > 1 || len(fractions) == 1 && at.hasStep) && !strings.HasSuffix(fractions[0].name, "(") {
 		at.epoch = fractions[0].number
 		fractions = fractions[1:]
 	}
 	if len(fractions) > 0 && !at.hasStep {
-		at.setStep(fractions[0])
+		at.setStep(fractions[len(fractions)-1])
 	}
 	return at
 }

@@ -26,6 +26,10 @@ func (s *series) settle(points []point, batchSize int) ([]point, error) {
 	case s.doubt&mayCountImages != 0:
 		time := human.Seconds(last.cost.value)
 		return nil, lineError(last.line, twoWays(option{time + " per batch", s.timeRegex, "time"}, option{time + " per image", s.timeRegex, "image_time"}))
+	case s.source == fromBar && s.role == either && s.perBatch && looksLikeImages(points, batchSize):
+		const regex = `(?P<%s>[\d.]+)it/s`
+		rate := human.Number(1 / last.cost.value)
+		return nil, lineError(last.line, twoWays(option{rate + " batches a second", regex, "batches"}, option{rate + " images a second", regex, "rate"}))
 	case s.imageTime:
 		points = each(points, func(p point) point {
 			p.cost = p.cost.times(float64(batchSize))
@@ -43,6 +47,20 @@ func (s *series) settle(points []point, batchSize int) ([]point, error) {
 		})
 	}
 	return points, nil
+}
+
+// looksLikeImages reports whether a long bar moves by whole batches, or faster than a model can step.
+func looksLikeImages(points []point, batchSize int) bool {
+	const quickest, enoughCounts, smallestBatch = 5e-3, 4, 8
+	last := points[len(points)-1]
+	divisor := batchSize
+	for _, p := range points {
+		if p.step != p.length {
+			divisor = commonDivisor(divisor, p.step)
+		}
+	}
+	movesByBatches := len(points) >= enoughCounts && divisor >= smallestBatch && last.cost.value < quickStep
+	return batchSize > 1 && max(last.length, last.step) >= longEpoch && (movesByBatches || last.cost.value < quickest)
 }
 
 // settleTime finds out whether a time is one step's, that of the steps since the line before, or a clock's; and its unit.

@@ -3,7 +3,9 @@ package ratelog
 import (
 	"cmp"
 	"regexp"
+	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -17,6 +19,8 @@ type field struct {
 	number, runningMean, length string
 	// rival is a number behind the unit, which might be its name just as well.
 	rival string
+	// mayBeSum is set for a time behind a count, as in "100 iters: 40 s".
+	mayBeSum bool
 	// start is where the name begins, and end where the field ends.
 	start, end int
 }
@@ -24,7 +28,7 @@ type field struct {
 const (
 	per          = `(?: ?/ ?| per |_per_)`
 	compoundUnit = `(?:(?:` + imageWords + `|` + stepWords + `)` + per + `(?:` + secondWords + `)|(?:` + timeUnits + `)` + per + `(?:` + imageWords + `|` + stepWords + `|kimg)|ips|fps)`
-	deviceSuffix = `(?:(?:` + per + `| \(per )(?:` + deviceWords + `)\b\)?)?`
+	deviceSuffix = `(?:(?:` + per + `| \(?(?:per|(?:on|for) each)[ -])(?:` + deviceWords + `|` + shareWords + `)\b\)?)?`
 	// foreignUnits show that a figure is no time in seconds, and no rate in images.
 	foreignUnits = `%|/ ?s\b` + deviceSuffix + `|(?:[kmgt]i?b|min|mins|minutes|h|hrs|hours|days?|tokens|` + imageWords + `)(?:/\w+)?\b`
 	// reach bounds a name, and the text that is searched behind a number.
@@ -40,9 +44,11 @@ var (
 	meanAhead   = regexp.MustCompile(`^\s*\(\s*(?:(?:avg|mean):?\s*)?(` + looseNumber + `) ?(` + timeUnits + `)?\)`)
 	unitAhead   = regexp.MustCompile(`(?i)^[\s\x{a0}]*(?:[\[(]?(` + compoundUnit + `)\b` + deviceSuffix + `|\[?(?:` + timeUnits + `)\b|` + foreignUnits + `)\]?`)
 	// valueAhead follows a unit that is the next field's name, surely so if it has a sign.
-	valueAhead = regexp.MustCompile(`^(?:['"]?\s*([:=])\s*['"]?|\s+)(` + looseNumber + `)`)
-	unitAsName = regexp.MustCompile(`\pL/\pL+ +$`)
-	nameStart  = regexp.MustCompile(`^.*(?:[,;|\t{}\[\]:=]|  | - |\bnan\b|\binf\b)`)
+	valueAhead    = regexp.MustCompile(`^(?:['"]?\s*([:=])\s*['"]?|\s+)(` + looseNumber + `)`)
+	stepsAhead    = regexp.MustCompile(`(?i)^ ?(?:` + stepWords + `)\b`)
+	durationAhead = regexp.MustCompile(`^(?:[hms]\d+)+m?s\b`)
+	unitAsName    = regexp.MustCompile(`\pL/\pL+ +$`)
+	nameStart     = regexp.MustCompile(`^.*(?:[,;|\t{}\[\]:=]|  | - |\bnan\b|\binf\b)`)
 )
 
 // fields splits a line at its numbers.
@@ -59,11 +65,19 @@ func (c *memory) fields(line string) (fields []field) {
 			continue
 		}
 		f := c.field(line, from, at)
+		if len(fields) > 0 {
+			f.mayBeSum = fields[len(fields)-1].counts(f)
+		}
 		fields = append(fields, f)
 		at = f.end
 		from = at
 	}
 	return fields
+}
+
+// counts reports whether a field is a bare number, whose unit the next one has taken for its name.
+func (f field) counts(next field) bool {
+	return f.quantity == unknown && f.unit == "" && f.length == "" && next.start == f.end && stepsAhead.MatchString(next.name) && parseCount(f.number) > 1
 }
 
 // startsNumber is false for the digits in "top1", "Acc@5" and "top-1", and for a negative number.
@@ -119,7 +133,9 @@ func (f *field) take(line string, pattern *regexp.Regexp) []string {
 func (c *memory) takeUnit(f *field, line string) {
 	unit := unitAhead.FindStringSubmatch(ahead(line, f.end))
 	if unit == nil {
-		f.takeLetters(line)
+		if !f.takeDuration(line) {
+			f.takeLetters(line)
+		}
 		return
 	}
 	behind := f.end + len(unit[0])
@@ -140,7 +156,21 @@ func (c *memory) takeUnit(f *field, line string) {
 	f.meaning = f.withUnit(c.meaningOf(f.unit))
 }
 
-// takeLetters is for a number such as "1.2k" or "1m30s", which must not pass for 1.2 or 1.
+// takeDuration is for a time such as "1s234ms".
+func (f *field) takeDuration(line string) bool {
+	rest := durationAhead.FindString(ahead(line, f.end))
+	duration, err := time.ParseDuration(f.number + rest)
+	if rest == "" || err != nil {
+		return false
+	}
+	f.end += len(rest)
+	f.number = strconv.FormatInt(duration.Milliseconds(), 10)
+	f.unit = "ms"
+	f.meaning = f.withUnit(meaning{seconds: secondsIn(f.unit)})
+	return true
+}
+
+// takeLetters is for a number such as "1.2k", which must not pass for 1.2.
 func (f *field) takeLetters(line string) {
 	rest := line[f.end:]
 	letters := len(rest) - len(strings.TrimLeftFunc(rest, unicode.IsLetter))
@@ -167,6 +197,7 @@ func standsAlone(rest string) bool {
 // withUnit joins what a name says to what the unit says.
 func (m meaning) withUnit(unit meaning) meaning {
 	m.perGPU = m.perGPU || unit.perGPU
+	m.perOther = m.perOther || unit.perOther
 	m.seconds = cmp.Or(unit.seconds, m.seconds)
 	isTime := unit.quantity == stepTime || unit.quantity == unknown && unit.seconds > 0
 	switch {
@@ -178,7 +209,7 @@ func (m meaning) withUnit(unit meaning) meaning {
 		m.quantity = stepTime
 	case unit.quantity != unknown:
 		m.quantity = unit.quantity
-	case unit.seconds == 0 && m.quantity != imageRate && m.quantity != stepRate:
+	case m.quantity == unitlessRate, unit.seconds == 0 && !m.quantity.isRate():
 		m.quantity = unknown
 	}
 	return m

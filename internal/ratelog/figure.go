@@ -68,3 +68,10 @@ func median(values []float64) float64 {
 
 // within reports whether two positive figures differ by no more than a factor.
 func within(factor, a, b float64) bool { return a <= factor*b && b <= factor*a }
+
+func commonDivisor(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}

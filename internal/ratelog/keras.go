@@ -55,9 +55,7 @@ func readKerasCounter(m *match, c *memory, _ *entry) {
 	if m.count("step") == k.length {
 		return // the last batch may be short
 	}
-	for rest := m.count("step"); rest > 0; {
-		k.divisor, rest = rest, k.divisor%rest
-	}
+	k.divisor = commonDivisor(k.divisor, m.count("step"))
 	k.counts++
 	if k.divisor == 1 {
 		k.batches = k.length

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -44,7 +45,13 @@ func readFields(line string, c *memory) (e entry, found bool) {
 	if used == nil {
 		return entry{}, false
 	}
+	if used.perOther {
+		r.refuse("gives the rate of one worker or node, and not how many there are; print the total, or pick that out with --rate-regex")
+	}
 	e.problem = r.problem
+	// A loop of another length, or without a loss, is another loop.
+	e.label += "|" + strconv.Itoa(r.length)
+	e.hasLoss = hasWord(line, []string{"loss", "lr"})
 	e.trains = showsTraining(line)
 	e.other = c.isOtherWork(line[:used.start+len(used.name)])
 	if e.timed && e.trains {
@@ -103,6 +110,9 @@ func (r *record) read(e *entry, c *memory) *measure {
 // pickStep finds the time of a step, and notes in the entry what else that may be.
 func (r *record) pickStep(e *entry, isWhole func(field) bool, hasData, hasRate bool) *measure {
 	if step := r.pick(stepTime, isWhole); step != nil {
+		if step.mayBeSum {
+			e.doubt = bareTime
+		}
 		return step
 	}
 	step := r.pick(unnamedTime, isWhole)
@@ -168,7 +178,7 @@ func (r *record) pick(q quantity, wanted func(field) bool) *measure {
 		}
 	}
 	found = preferNot(found, func(m measure) bool { return m.ofValidation })
-	found = preferNot(found, func(m measure) bool { return m.perGPU })
+	found = preferNot(found, func(m measure) bool { return m.perGPU || m.perOther })
 	if len(found) == 0 {
 		return nil
 	}

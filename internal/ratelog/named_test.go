@@ -75,6 +75,9 @@ var namedCases = map[string]lineCase{
 	"JSON for one device":        {`{"step": <n>, "throughput/device/samples_per_sec": 40.0}`, fourGPUs, "160"},
 	"Trainer's summary":          {"{'eval_samples_per_second': 999.0, 'epoch': 1.0}\n{'train_runtime': 123.4, 'train_samples_per_second': '160.0', 'train_steps_per_second': 2.5, 'epoch': 3.0}", Scope{}, "160"},
 	"Trainer's table":            {"  train_samples_per_second =    160.0\n  train_steps_per_second   =      2.5\n  eval_samples_per_second = 999.0", batch64, "160"},
+	"mmengine's JSON":            {`{"lr": 0.1, "data_time": 0.1, "time": 0.4, "step": <n>}` + "\n" + `{"accuracy/top1": 9.0, "data_time": 0.001, "time": 0.01, "step": 1}`, batch64, "160 fed 213"},
+	"a time in two units":        {" [==>.....]  Step: 1s600ms | Tot: 1m2s | Loss: 1.2 | Acc: 50.0% (100/200) <n>/391", batch64, "40"},
+	"on each GPU":                {"step <n>: 40.0 img/s on each GPU", fourGPUs, "160"},
 	"the name first":             {"epoch 3 step <n> img/s 40125.5", Scope{}, "40126"},
 	"names first throughout":     {"loss 0.5 img/s 160 it/s 2.5 lr 0.1", Scope{}, "160"},
 	"units last throughout":      {"train 160 img/s 45.2 MB/s", Scope{}, "160"},
@@ -107,7 +110,7 @@ func TestFiguresThatAreNoRate(t *testing.T) {
 	for _, line := range []string{
 		"Epoch <n> loss 0.2 time 45.2s", "step <n> forward time 0.1", "step <n> total time 12.5", "step <n> elapsed_time 12.5", "step <n> time 0:01:02",
 		"step <n> time 3 min", "step <n> 9000 tokens/s", "step <n> 45.2 MB/s", "step <n> img/s", "step <n> optimizer step time 0.1", "step <n> data_time 0.1",
-		"batch size 256, data 50%", "step <n> step_time 45 MB/s", "Average inference time: 2.2 ms", "learning rate 0.1 step <n>", "step <n> speed 45 MB/s", "step <n> 900 img/min",
+		"batch size 256, data 50%", "step <n> step_time 45 MB/s", "Speed: 0.2ms preprocess, 0.0ms loss", "Average inference time: 2.2 ms", "learning rate 0.1 step <n>", "step <n> speed 45 MB/s", "step <n> 900 img/min",
 	} {
 		_, err := parse(Options{}, batch64, lineCase{line: line}.log(5))
 		testkit.WantError(t, err, "none of its 5 lines")
@@ -121,6 +124,8 @@ func TestALineWithTwoReadingsShowsBoth(t *testing.T) {
 	for _, c := range []lineCase{
 		{"step <n> loss 0.3 time 4.0", batch64, "16 160"},
 		{"iter <n>: loss 3.1, time 250.00ms", batch64, "256 2560"},
+		{"iter <n>, time per 10 iters: 4.0 s", batch64, "16 160"},
+		{"1%|#| <n>00/1281167 [00:30<01:35, 420.00it/s]", Scope{BatchSize: 100}, "42000 420"},
 		{"step <n> step_time=250", Scope{BatchSize: 1000}, "4 4000"},
 		{"step <n> throughput: 50.0", batch64, "50 3200"},
 		{"resnet 812 img/s 45", Scope{}, "812 45"},
@@ -143,7 +148,7 @@ func TestALineWithTwoReadingsShowsBoth(t *testing.T) {
 }
 
 func TestWhatIsMissingIsAskedFor(t *testing.T) {
-	for line, want := range map[string]string{paddleOCR: "give --gpus", "230 img/s per GPU": "give --gpus", "step <n> step_time 0.4": "give --batch-size"} {
+	for line, want := range map[string]string{paddleOCR: "give --gpus", "230 img/s per GPU": "give --gpus", "230 img/s/worker": "print the total", "step <n> step_time 0.4": "give --batch-size"} {
 		_, err := parse(Options{}, Scope{VisibleGPUs: 8}, lineCase{line: line}.log(3))
 		testkit.WantError(t, err, want)
 	}

@@ -33,8 +33,9 @@ type meaning struct {
 	quantity quantity
 	// seconds is the unit of a time, or zero if that is not said.
 	seconds float64
-	perGPU  bool
-	mean    bool
+	// perOther is set for the share of a worker or a node, of which there are an unknown number.
+	perGPU, perOther bool
+	mean             bool
 	// part is set for a figure of less than the whole step, such as the loader's rate, or of no usual one, such as the peak.
 	part bool
 	// ofData and ofCompute say which part.
@@ -48,6 +49,7 @@ const (
 	secondWords  = `s|secs?|seconds?`
 	timeUnits    = secondWords + `|ms|msecs?|milliseconds?|us|µs`
 	deviceWords  = `gpus?|cards?|devices?|ranks?|replicas?|process`
+	shareWords   = `workers?|nodes?|hosts?|cores?|chips?|threads?`
 	timeWords    = `time|cost|t|timing|duration|latency`
 	dataWords    = `data|load|loading|loader|dataloader|dataloading|dataload|reader|read|io|fetch|wait|input`
 	computeWords = `compute|model|net|network|gpu`
@@ -58,10 +60,11 @@ func ending(words string) *regexp.Regexp { return regexp.MustCompile(`(?:^| )(?:
 
 var (
 	camelCase  = regexp.MustCompile(`([a-z])([A-Z])`)
-	perUnit    = regexp.MustCompile(`/ ?(` + secondWords + `|` + stepWords + `|` + imageWords + `|` + deviceWords + `|kimg)\b`)
+	perUnit    = regexp.MustCompile(`/ ?(` + secondWords + `|` + stepWords + `|` + imageWords + `|` + deviceWords + `|` + shareWords + `|kimg)\b`)
 	notLetters = regexp.MustCompile(`[^\pL]+`)
 
-	perDevice = regexp.MustCompile(` (?:per (?:` + deviceWords + `)|device) `)
+	perDevice = regexp.MustCompile(` (?:(?:per|on each|for each) (?:` + deviceWords + `)|device) `)
+	perShare  = regexp.MustCompile(` (?:per|on each|for each) (?:` + shareWords + `) `)
 	averaged  = regexp.MustCompile(` (?:avg|average|mean) `)
 	filler    = regexp.MustCompile(` (?:train|training|running|curr|current|smoothed|median) `)
 	timeUnit  = regexp.MustCompile(`(?: in)? (` + timeUnits + `)$`)
@@ -111,6 +114,7 @@ func cutOut(words string, pattern *regexp.Regexp) (rest string, found bool) {
 func meaningOf(text string) (m meaning) {
 	words := plainWords(text)
 	words, m.perGPU = cutOut(words, perDevice)
+	words, m.perOther = cutOut(words, perShare)
 	words, m.mean = cutOut(words, averaged)
 	words, _ = cutOut(words, filler)
 	m.part = otherPart.MatchString(words)

@@ -21,6 +21,7 @@ type traits struct {
 	scope          scope
 	// perBatch is set if a cost is a batch's and not an image's, and timed if the line has a data timer.
 	perBatch, timed bool
+	hasLoss         bool
 	// doubt is what else than one step's seconds its time may be.
 	doubt doubt
 	// timeRegex and rateRegex pick its figures out, with %s for the name of the group.
@@ -69,7 +70,7 @@ const (
 	noTimeUnit
 	// noRateUnit is a "speed" that may count images or batches.
 	noRateUnit
-	// mayCountImages is a bar of Keras 2.
+	// mayCountImages is a bar that calls its steps batches, or nothing, and looks like one of images.
 	mayCountImages
 )
 
