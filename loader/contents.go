@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"math"
@@ -16,6 +17,9 @@ type Contents struct {
 	Set    string   `json:"set,omitempty"`
 	Root   string   `json:"root,omitempty"`
 	Images int      `json:"images"`
+	// ImagesPerSample and Understood are as in Info. Images counts samples.
+	ImagesPerSample float64 `json:"images_per_sample,omitempty"`
+	Understood      string  `json:"understood,omitempty"`
 	// Sets counts the images of every split, where the format records splits.
 	Sets map[string]int `json:"sets,omitempty"`
 	// Classes is the number of different labels, where each image has just one.
@@ -59,21 +63,23 @@ func (e Entry) MarshalJSON() ([]byte, error) {
 func (d *Dataset) Inspect(ctx context.Context) (Contents, error) {
 	c, err := d.source.Contents(ctx)
 	return Contents{
-		Kind:           d.info.Kind,
-		Layout:         d.info.Layout,
-		Paths:          d.info.Paths,
-		Set:            d.info.Set,
-		Root:           d.info.Root,
-		Images:         c.Images,
-		Sets:           c.Sets,
-		Classes:        c.Classes,
-		Boxes:          c.Boxes,
-		Bytes:          c.Bytes,
-		BytesEstimated: c.BytesEstimated,
-		Shape:          c.Shape,
-		Skipped:        c.Skipped,
-		First:          Entry(c.First),
-		Last:           Entry(c.Last),
+		Kind:            d.info.Kind,
+		Layout:          d.info.Layout,
+		Paths:           d.info.Paths,
+		Set:             d.info.Set,
+		Root:            d.info.Root,
+		Images:          c.Images,
+		ImagesPerSample: cmp.Or(c.ImagesPerSample, d.info.ImagesPerSample),
+		Understood:      d.info.Understood,
+		Sets:            c.Sets,
+		Classes:         c.Classes,
+		Boxes:           c.Boxes,
+		Bytes:           c.Bytes,
+		BytesEstimated:  c.BytesEstimated,
+		Shape:           c.Shape,
+		Skipped:         c.Skipped,
+		First:           Entry(c.First),
+		Last:            Entry(c.Last),
 		// An empty list, unlike nil, is [] in JSON.
 		Warnings: append([]string{}, slices.Concat(d.info.Warnings, c.Warnings)...),
 	}, err

@@ -53,19 +53,23 @@ func (Format) DetectFolder(ctx context.Context, r *format.Request, path string, 
 
 // Open implements format.Format. If the folders hold tar shards and hardly an image, it opens the shards.
 func (Format) Open(ctx context.Context, r *format.Request, paths []string) (format.Source, error) {
-	classes := &catalogue{labels: map[string]int{}}
-	var rest skipped
-	for _, path := range paths {
-		nodes, err := listRoot(ctx, r, path)
-		if err != nil {
-			return nil, err
-		}
-		for _, n := range nodes {
-			rest.add(n)
-			classes.add(n)
-		}
+	nodes, err := listSet(ctx, r, paths)
+	if err != nil {
+		return nil, err
 	}
+	pairs := &pairing{}
+	if !r.Options.CountsFiles() {
+		pairs = pair(nodes)
+	}
+	var rest skipped
+	for _, n := range nodes {
+		rest.add(n)
+	}
+	classes := newCatalogue(nodes, pairs.found())
 	source := imagefiles.New(r, classes)
+	if pairs.found() {
+		source.Others = classes.others
+	}
 	r.Info.Images = classes.Units()
 	if r.Info.Images > 0 {
 		r.Info.Bytes = source.EstimateBytes(ctx)
@@ -81,21 +85,32 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 		return nil, rest.noImagesError(paths)
 	}
 	rest.warn(r.Info)
-	r.Info.Layout = "image files in " + human.Count(len(classes.labels), "folder")
+	r.Info.Layout = "image files in " + human.Count(classes.folders(), "folder")
+	r.Info.ImagesPerSample = source.ImagesPerSample()
+	pairs.describe(classes, r.Info)
+	if len(classes.sets) > 1 {
+		r.Info.Understand("The folders " + format.Listed(splitFolders(nodes)) + " are splits, not classes. Choose one with --set.")
+	}
 	source.Describe = func(_ context.Context, c *format.Contents) error {
-		c.Skipped = rest.others + rest.clutter
+		c.Skipped = rest.others + rest.clutter + pairs.unused
+		if len(classes.sets) > 1 {
+			c.Sets = classes.sets
+		}
+		if classes.isUnlabelled() && (pairs.found() || len(classes.sets) > 0) {
+			c.Classes = 0
+		}
 		return nil
 	}
 	return source, nil
 }
 
-// listRoot lists one of the user's paths, a folder or a single image, and keeps the chosen split.
-func listRoot(ctx context.Context, r *format.Request, path string) ([]node, error) {
+// listRoot lists one of the user's paths, a folder or a single image.
+func listRoot(ctx context.Context, r *format.Request, path string) ([]*node, error) {
 	if !store.IsFolder(ctx, r.Store, path) {
 		folder, name := filepath.Split(path)
-		single := node{location{path: folder}, &listing.Folder{}}
+		single := &node{location: location{path: folder}, Folder: &listing.Folder{}}
 		single.Images.Add(name)
-		return []node{single}, nil
+		return []*node{single}, nil
 	}
 	nodes, loop, err := listTree(ctx, r.Store, path, r.Listings[store.AsFolder(path)])
 	if err != nil {
@@ -104,36 +119,5 @@ func listRoot(ctx context.Context, r *format.Request, path string) ([]node, erro
 	if loop != "" {
 		r.Info.Warnf("The link %s leads in a circle, so each folder is counted once. Your own loader may never finish listing; remove the link.", loop)
 	}
-	return keepSplit(nodes, r.Info)
-}
-
-// keepSplit goes by the names of the top folders, and of the tar shards at the top.
-func keepSplit(nodes []node, info *format.Info) ([]node, error) {
-	var tops []string
-	for _, n := range nodes {
-		if n.Images.Len() > 0 || n.Err != nil || n.relative != "" && n.archives() != nil {
-			tops = append(tops, n.topFolder())
-		}
-		if n.relative == "" && n.Images.Len() <= maxPreviews {
-			tops = append(tops, n.archives()...)
-		}
-	}
-	if tops == nil {
-		return nodes, nil
-	}
-	chosen, err := format.ChoosePaths(slices.Compact(tops), info)
-	if err != nil {
-		return nil, err
-	}
-	if info.Set == "" || info.Set == "all" {
-		return nodes, nil
-	}
-	nodes = slices.DeleteFunc(nodes, func(n node) bool { return !slices.Contains(chosen, n.topFolder()) })
-	shards := node{Folder: &listing.Folder{}}
-	for _, path := range chosen {
-		if listing.IsArchive(path) {
-			shards.Others.Add(path)
-		}
-	}
-	return append(nodes, shards), nil
+	return nodes, nil
 }

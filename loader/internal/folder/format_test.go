@@ -66,7 +66,9 @@ func TestPublicFolderHasTheLabelsOfIm2rec(t *testing.T) {
 	var want []string
 	for line := range strings.Lines(string(testkit.Read(t, testkit.Shared(t, "recordio/made/mixed.lst")))) {
 		fields := strings.Split(strings.TrimSpace(line), "\t")
-		want = append(want, fields[2]+"="+strings.TrimSuffix(fields[1], ".000000"))
+		// im2rec takes val/cat and val/dog for classes of their own.
+		label := strings.NewReplacer("3", "1", "4", "2").Replace(strings.TrimSuffix(fields[1], ".000000"))
+		want = append(want, fields[2]+"="+label)
 	}
 	slices.Sort(want)
 	folder := testkit.Shared(t, "imdb/matconvnet/made/images")

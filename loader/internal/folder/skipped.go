@@ -20,10 +20,10 @@ type skipped struct {
 	// example is the first of the others.
 	example  string
 	archives []string
-	unlisted []node
+	unlisted []*node
 }
 
-func (s *skipped) add(n node) {
+func (s *skipped) add(n *node) {
 	if s.others == 0 && n.Others.Len() > 0 {
 		s.example = n.path + n.Others.At(0)
 	}

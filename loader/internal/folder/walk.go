@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/iobound/iobound/loader/internal/imagefiles"
 	"github.com/iobound/iobound/loader/internal/listing"
 	"github.com/iobound/iobound/loader/internal/store"
 )
@@ -40,9 +41,13 @@ func (l location) resolvedPath() string { return l.resolved }
 type node struct {
 	location
 	*listing.Folder
+	route route
+	// paired is set once its masks have been taken out of Images. others then has those of each image.
+	paired bool
+	others imagefiles.OtherTable
 }
 
-func (n node) archives() []string {
+func (n *node) archives() []string {
 	var paths []string
 	for i := range n.Others.Len() {
 		if listing.IsArchive(n.Others.At(i)) {
@@ -63,12 +68,12 @@ type walker struct {
 	loop string
 
 	mu    sync.Mutex
-	nodes []node
+	nodes []*node
 }
 
 // listTree gives each folder before its sorted children. Two links to one folder list it twice, as
 // they do in training, but in a tree with a loop every folder counts once.
-func listTree(ctx context.Context, s store.Store, root string, top *listing.Folder) (nodes []node, loop string, err error) {
+func listTree(ctx context.Context, s store.Store, root string, top *listing.Folder) (nodes []*node, loop string, err error) {
 	w := &walker{store: s, busy: make(chan struct{}, s.Traits().InFlight), top: top}
 	starts := []location{{path: strings.TrimSuffix(root, "/") + "/", resolved: w.resolve(ctx, root)}}
 	seen := map[string]bool{}
@@ -110,13 +115,13 @@ func withoutSeen[T interface{ resolvedPath() string }](folders []T, seen map[str
 }
 
 // sortNodes sorts a slash before any other byte, so that a folder's children follow it directly.
-func sortNodes(nodes []node) {
-	key := func(n node) string { return strings.ReplaceAll(n.relative, "/", "\x00") }
-	slices.SortFunc(nodes, func(a, b node) int { return strings.Compare(key(a), key(b)) })
+func sortNodes(nodes []*node) {
+	key := func(n *node) string { return strings.ReplaceAll(n.relative, "/", "\x00") }
+	slices.SortFunc(nodes, func(a, b *node) int { return strings.Compare(key(a), key(b)) })
 }
 
 // followLinks returns where the folders' links lead, leaving out loops.
-func (w *walker) followLinks(ctx context.Context, nodes []node) []location {
+func (w *walker) followLinks(ctx context.Context, nodes []*node) []location {
 	var links []location
 	for _, n := range nodes {
 		for _, name := range n.Links {
@@ -167,7 +172,7 @@ func (w *walker) list(ctx context.Context, l location) {
 		entries = listing.Read(ctx, w.store, l.path)
 	}
 	w.mu.Lock()
-	w.nodes = append(w.nodes, node{l, entries})
+	w.nodes = append(w.nodes, &node{location: l, Folder: entries})
 	w.mu.Unlock()
 
 	children := make([]location, len(entries.Children))

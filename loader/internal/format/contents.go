@@ -5,6 +5,7 @@ import "math"
 // Contents is the part of loader.Contents that a Source counts. That type documents the fields.
 type Contents struct {
 	Images, Classes, Boxes, Skipped int
+	ImagesPerSample                 float64
 	Sets                            map[string]int
 	Bytes                           int64
 	BytesEstimated                  bool

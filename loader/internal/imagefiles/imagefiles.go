@@ -26,9 +26,11 @@ type Catalogue interface {
 	OtherPaths(unit int) []string
 }
 
-// Source is a format.Source whose units are image files.
+// Source is a format.Source whose units are image files, each with any that belong to it.
 type Source struct {
 	Catalogue
+	// Others, if set, gives a sample's further images.
+	Others func(unit int) []Other
 	// Describe, if set, adds to the contents what only the format knows.
 	Describe func(context.Context, *format.Contents) error
 	// ClassOnly is set where a label is a class, and then the offsets of a box.
@@ -54,7 +56,10 @@ func (s *Source) NewCursor(ctx context.Context, options store.ReadOptions) (form
 		sample.Place = format.Place{Origin: s, Position: int64(unit)}
 		sample.Label = s.AppendLabel(sample.Label, unit)
 		sample.Data, err = s.read(ctx, unit, &sample.Buffer, options)
-		return err
+		if err != nil {
+			return err
+		}
+		return s.readOthers(ctx, unit, sample, options)
 	}), nil
 }
 
@@ -100,6 +105,9 @@ func (s *Source) Extents(first, end int) []format.Extent {
 	var extents []format.Extent
 	for unit := first; unit < end; unit++ {
 		extents = append(extents, format.Extent{Path: s.Path(unit)})
+		for _, other := range s.othersOf(unit) {
+			extents = append(extents, format.Extent{Path: other.Path})
+		}
 	}
 	return extents
 }
@@ -129,5 +137,10 @@ func (s *Source) measure(ctx context.Context, most int) int64 {
 	units := s.Units()
 	count := min(units, most)
 	total := store.TotalSize(ctx, s.store, count, func(i int) string { return s.existingPath(ctx, i*units/count) })
+	var others []Other
+	for i := range count {
+		others = append(others, s.othersOf(i*units/count)...)
+	}
+	total += store.TotalSize(ctx, s.store, len(others), func(i int) string { return others[i].Path })
 	return total * int64(units) / int64(count)
 }

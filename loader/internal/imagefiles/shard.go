@@ -15,6 +15,10 @@ func (s *Source) Shard(ctx context.Context, rank format.Rank, info *format.Info)
 	if info.Images == 0 {
 		return nil, format.ErrEmptyShard
 	}
+	if s.Others != nil {
+		shard.Others = func(unit int) []Other { return s.Others(rank.Item(unit)) }
+		info.ImagesPerSample = shard.ImagesPerSample()
+	}
 	if s.NotFound == nil {
 		info.Bytes = shard.EstimateBytes(ctx)
 	}

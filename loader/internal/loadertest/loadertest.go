@@ -81,7 +81,11 @@ func identities(t *testing.T, d *loader.Dataset, spanUnits int) (all []string) {
 	t.Helper()
 	samples, failures := ReadAll(t, d, spanUnits)
 	for _, s := range samples {
-		all = append(all, fmt.Sprint(s.Name(), s.Label, crc32.ChecksumIEEE(s.Data)))
+		identity := fmt.Sprint(s.Name(), s.Label, crc32.ChecksumIEEE(s.Data))
+		for _, other := range s.Others {
+			identity += fmt.Sprint(" ", other.Name, crc32.ChecksumIEEE(other.Data))
+		}
+		all = append(all, identity)
 	}
 	return append(all, failures...)
 }
