@@ -25,6 +25,9 @@ type Census struct {
 	// FirstProblem is about the first unusable record.
 	FirstProblem error
 
+	// Others counts the further images of the samples.
+	Others int
+
 	first, last format.Entry
 	classes     format.Classes
 }
@@ -64,6 +67,7 @@ func (s *Set) TakeCensus(ctx context.Context, ranges []Range, recordBytes int64)
 func (c *Census) count(ctx context.Context, scanner Scanner, offsets []int64) {
 	var sample, last format.Sample
 	for ctx.Err() == nil {
+		sample.Others = sample.Others[:0]
 		err := scanner.Next(&sample)
 		if errors.Is(err, io.EOF) {
 			break
@@ -84,6 +88,7 @@ func (c *Census) addImage(s *format.Sample, offsets []int64) {
 		c.first = entryOf(s)
 	}
 	c.Images++
+	c.Others += len(s.Others)
 	if _, found := slices.BinarySearch(offsets, s.Place.Position); found {
 		c.Indexed++
 	}
@@ -112,6 +117,7 @@ func (c *Census) add(later Census) {
 		c.FirstProblem = later.FirstProblem
 	}
 	c.Images += later.Images
+	c.Others += later.Others
 	c.Unusable += later.Unusable
 	c.Indexed += later.Indexed
 	c.classes.Merge(later.classes)
@@ -133,6 +139,7 @@ func entryOf(s *format.Sample) format.Entry {
 // Contents describes a data set of the given size, all of which was counted.
 func (c *Census) Contents(bytes int64) format.Contents {
 	contents := format.Contents{Images: c.Images, Classes: c.classes.Count(), Bytes: bytes, First: c.first, Last: c.last}
+	contents.ImagesPerSample = format.ImagesPerSample(c.Images, c.Others)
 	if c.Unusable > 0 {
 		warning := fmt.Sprintf("Left out %s without a usable image. The first is %v.", human.Count(c.Unusable, "record"), c.FirstProblem)
 		contents.Warnings = []string{warning}

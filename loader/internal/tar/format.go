@@ -56,6 +56,13 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 		s.set.DivideIntoRanges(r.Info.Images)
 	}
 	r.Info.Layout = human.Count(len(archives), "tar shard") + ", " + format.Listed(compressionsOf(archives))
+	r.Info.ImagesPerSample = format.ImagesPerSample(census.Images, census.Others)
+	if census.Others > 0 {
+		r.Info.Understand("The images whose names agree up to the first dot are one sample, as in WebDataset. " + format.CountFilesHint)
+	}
+	if key := s.labelKey.Load(); key != nil {
+		r.Info.Understand(fmt.Sprintf("The labels are %q in the .json members.", *key))
+	}
 	r.Info.Bytes = s.set.Bytes
 	r.Info.Packed = true
 	r.Info.Streams = s.streams

@@ -155,7 +155,8 @@ func TestShardsAreFoundByRangeGlobAndFolder(t *testing.T) {
 }
 
 func FuzzShard(f *testing.F) {
-	shard := testkit.Tar(testkit.Member{Name: "a.cls", Data: []byte("1")}, testkit.Member{Name: "a.jpg", Data: loadertest.TinyJPEG[:9]}, testkit.Member{Name: "a.b.png"}, testkit.Member{Name: "b.png"})
+	shard := testkit.Tar(testkit.Member{Name: "a.cls", Data: []byte("1")}, testkit.Member{Name: "a.jpg", Data: loadertest.TinyJPEG[:9]}, testkit.Member{Name: "a.b.png"}, testkit.Member{Name: "b.png"},
+		testkit.Member{Name: "b.json", Data: []byte(`{"label": [1]}`)})
 	for _, how := range compressions {
 		f.Add(testkit.Compress(shard, how))
 	}

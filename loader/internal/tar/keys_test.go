@@ -15,7 +15,12 @@ import (
 
 func openShard(t *testing.T, members []testkit.Member, compression string) *loader.Dataset {
 	t.Helper()
-	return loadertest.Open(t, loader.Options{}, testkit.Files(t, map[string][]byte{"a": testkit.Compress(testkit.Tar(members...), compression)})+"/a")
+	return openShardWith(t, loader.Options{}, members, compression)
+}
+
+func openShardWith(t *testing.T, options loader.Options, members []testkit.Member, compression string) *loader.Dataset {
+	t.Helper()
+	return loadertest.Open(t, options, testkit.Files(t, map[string][]byte{"a": testkit.Compress(testkit.Tar(members...), compression)})+"/a")
 }
 
 func TestAKeyEndsAtTheFirstDotOfTheBaseName(t *testing.T) {
@@ -37,7 +42,7 @@ func TestAKeyEndsAtTheFirstDotOfTheBaseName(t *testing.T) {
 			}
 			members = append(members, sample...)
 		}
-		d := openShard(t, members, compressions[round%3])
+		d := openShardWith(t, loader.Options{Samples: "files"}, members, compressions[round%3])
 		for _, span := range []int{1, 3, 100} {
 			samples, failures := loadertest.ReadAll(t, d, span)
 			var got []string

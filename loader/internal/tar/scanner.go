@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/iobound/iobound/internal/codec"
 	"github.com/iobound/iobound/internal/limit"
@@ -33,6 +34,8 @@ type scanner struct {
 	limits   limit.Limits
 	// keyOf gives the part of a name that the members of one sample share.
 	keyOf func(name string) string
+	// labelKey is the source's.
+	labelKey *atomic.Pointer[string]
 	// headsOnly leaves the images unread.
 	headsOnly bool
 
@@ -42,6 +45,8 @@ type scanner struct {
 	stream tarfile.Stream
 	walker tarfile.Walker
 	group  group
+	// text is memory for a .json member.
+	text []byte
 	progress
 }
 
@@ -117,7 +122,7 @@ func (s *scanner) Next(sample *format.Sample) error {
 	return s.group.take(sample)
 }
 
-// gather reads on to the end of the next sample that has an image. The first image goes straight into sample.
+// gather reads on to the end of the next sample that has an image. Only an error's place goes into sample.
 func (s *scanner) gather(sample *format.Sample) error {
 	for s.part != nil {
 		m, err := s.peek()
@@ -143,13 +148,11 @@ func (s *scanner) gather(sample *format.Sample) error {
 		switch {
 		case s.owned && isImage:
 			image := s.group.addImage(format.Place{Origin: s.part, Position: m.At, Member: m.Name}, m.Size)
-			into := &image.buffer
-			if len(s.group.images) == 1 {
-				into = &sample.Buffer
-			}
-			image.data, image.err = s.readImage(into, m)
+			image.data, image.err = s.readImage(&image.buffer, m)
 		case s.owned && isLabel(m.Name):
 			s.group.addLabel(m.Name, s.readLabel(m))
+		case s.owned && isJSON(m.Name):
+			s.group.addJSONLabel(m.Name, s.readJSONLabel(m))
 		}
 	}
 	if !s.group.hasImage() {
@@ -261,4 +264,19 @@ func (s *scanner) readLabel(m tarfile.Member) label {
 		return label{err: fmt.Errorf("%s cannot be read: %w", m.Name, tarfile.Explain(err))}
 	}
 	return parseLabel(m.Name, string(text))
+}
+
+func (s *scanner) readJSONLabel(m tarfile.Member) label {
+	if m.Size > maxJSONBytes {
+		return label{}
+	}
+	s.text = slices.Grow(s.text[:0], int(m.Size))[:m.Size]
+	if n, err := s.plain.ReadAt(s.text, m.DataAt()); n < len(s.text) {
+		return label{err: fmt.Errorf("%s cannot be read: %w", m.Name, tarfile.Explain(err))}
+	}
+	l, key := parseJSONLabel(m.Name, s.text)
+	if key != nil && s.labelKey.Load() == nil {
+		s.labelKey.Store(key)
+	}
+	return l
 }

@@ -3,6 +3,7 @@ package tar
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/loader/internal/format"
@@ -21,6 +22,8 @@ type source struct {
 	set *packed.Set
 	// streams is set if any archive is compressed, and so can only be read from its start.
 	streams bool
+	// labelKey is a key of the .json members from which a label has been read.
+	labelKey atomic.Pointer[string]
 }
 
 func newSource(r *format.Request, archives []archive, keyOf func(string) string) *source {
@@ -32,6 +35,8 @@ func newSource(r *format.Request, archives []archive, keyOf func(string) string)
 			archives:  archives,
 			limits:    r.Budget.Limits,
 			keyOf:     keyOf,
+			labelKey:  &s.labelKey,
+			group:     group{countsFiles: r.Options.CountsFiles()},
 			headsOnly: headsOnly,
 			reader:    store.NewReader(ctx, nil, options),
 		}
