@@ -28,9 +28,11 @@ func (c *ceiling) open(ctx context.Context, s Settings, paths []string) error {
 		Paths: paths, Data: s.Data, Recipe: s.Recipe, Engine: s.Engine, Pixels: s.Pixels, MaxPixels: s.MaxPixels, BatchSize: s.BatchSize,
 		Workers: s.Workers, Readers: s.Readers, Order: s.Order, Cache: s.Cache, Seed: s.Seed, NoThumbnails: s.NoThumbnails, Python: s.Python,
 		Duration: min(cmp.Or(s.Duration, ceilingDuration), ceilingDuration), Trials: ceilingTrials, Version: s.Version, Progress: s.Progress,
+		CheckData: s.CheckData,
 	}, nil)
 	r.onlyCeiling = true
 	if err := r.openData(ctx); err != nil {
+		r.close()
 		return err
 	}
 	c.run = r

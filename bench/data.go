@@ -42,6 +42,9 @@ func (r *run) openData(ctx context.Context) error {
 	r.source.data = data
 	r.source.openTime = time.Since(start)
 	r.onClose(func() { _ = data.Close() }) // it was only read
+	if check := r.settings.CheckData; check != nil {
+		return check(data)
+	}
 	return nil
 }
 

@@ -65,6 +65,8 @@ type Settings struct {
 	Warnings []string
 	// Dump gets the first batch as a NumPy .npy file.
 	Dump io.Writer
+	// CheckData, if set, sees the data set once it is open. With an error, nothing is measured on it.
+	CheckData func(*loader.Dataset) error
 	// Progress is called after every timed batch, and before work of unknown length. It should return quickly.
 	Progress func(Progress)
 }

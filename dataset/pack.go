@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/iobound/iobound/bench/result"
@@ -46,7 +45,7 @@ type PackOptions struct {
 	Workers int
 	// MaxPixels is as in [decode.Options]. A larger image is skipped.
 	MaxPixels int
-	// Replace allows existing files to be replaced. A packed file that is being read never is.
+	// Replace allows existing files to be replaced. A file of the data set never is.
 	Replace bool
 	// Progress, if set, is called with the share that is done, from 0 to 1.
 	Progress func(done float64)
@@ -95,8 +94,8 @@ func Pack(ctx context.Context, data *loader.Dataset, path string, options PackOp
 	if err := options.Check(path); err != nil {
 		return nil, err
 	}
-	if readsFrom(data, path) {
-		return nil, fmt.Errorf("%s is one of the files being packed, and even --force does not replace that; give another name", path)
+	if err := keepInputs(ctx, data, path, options); err != nil {
+		return nil, err
 	}
 	info := data.Info()
 	// Read in chunks, a file that is sorted by class would give batches of one class.
@@ -151,26 +150,6 @@ func PackSamples(ctx context.Context, samples []loader.Sample, path string, opti
 		return nil, err
 	}
 	return pack(path, options, false, func(scanner scan.Scanner[sourcedRecord]) error { return scanner.Samples(ctx, samples) })
-}
-
-// readsFrom reports whether path is one of a packed data set's own files.
-func readsFrom(data *loader.Dataset, path string) bool {
-	target, err := os.Stat(path)
-	if err != nil || !data.Info().Packed {
-		return false
-	}
-	var previous string
-	for _, extent := range data.Extents(0, data.Units()) {
-		if extent.Path == previous {
-			continue
-		}
-		previous = extent.Path
-		stat, err := os.Stat(extent.Path)
-		if err == nil && os.SameFile(stat, target) {
-			return true
-		}
-	}
-	return false
 }
 
 // pack writes the samples that run feeds to the scanner.

@@ -56,6 +56,8 @@ type Dataset struct {
 	// store knows the open files of the data set, its shards and all their readers.
 	store   store.Store
 	isShard bool
+	// files are those of Files that are no images.
+	files []string
 }
 
 // Info describes the data set.
@@ -82,7 +84,7 @@ func (d *Dataset) Shard(ctx context.Context, index, count int) (*Dataset, error)
 	if index < 0 || index >= count {
 		return nil, fmt.Errorf("there is no shard %d of %d: they count from 0", index, count)
 	}
-	shard := &Dataset{info: d.info, store: d.store, isShard: true}
+	shard := &Dataset{info: d.info, store: d.store, isShard: true, files: d.files}
 	source, err := d.source.Shard(ctx, format.Rank{Index: index, Count: count}, &shard.info)
 	if errors.Is(err, format.ErrEmptyShard) {
 		return nil, fmt.Errorf("%s: of its %s, shard %d of %d would get none; start fewer ranks, or give more data",

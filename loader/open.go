@@ -46,18 +46,19 @@ func Open(ctx context.Context, paths []string, options Options) (*Dataset, error
 	if options.MaxRecordBytes < 0 || options.MaxInflatedBytes < 0 || options.MaxNesting < 0 {
 		return nil, errors.New("a limit cannot be below 0")
 	}
-	r := format.NewRequest(&store.Local{}, formats, format.Options(options))
-	source, err := open(ctx, r, paths)
+	files := &fileLog{Store: &store.Local{}}
+	r := format.NewRequest(files, formats, format.Options(options))
+	source, err := open(ctx, r, paths, files)
 	// Once the context has ended, files seem to be missing, so no other outcome can be trusted.
 	err = cmp.Or(ctx.Err(), err)
 	if err != nil {
 		_ = r.Store.Close() // its files were only read
 		return nil, err
 	}
-	return &Dataset{info: *r.Info, source: source, store: r.Store}, nil
+	return &Dataset{info: *r.Info, source: source, store: r.Store, files: files.stop(r.Info)}, nil
 }
 
-func open(ctx context.Context, r *format.Request, patterns []string) (format.Source, error) {
+func open(ctx context.Context, r *format.Request, patterns []string, files *fileLog) (format.Source, error) {
 	r.Info.Paths = pathspec.Split(ctx, r.Store, patterns)
 	paths, err := pathspec.Expand(ctx, r.Store, r.Info.Paths)
 	if err != nil {
@@ -67,6 +68,7 @@ func open(ctx context.Context, r *format.Request, patterns []string) (format.Sou
 	if err != nil {
 		return nil, err
 	}
+	files.start(paths, members)
 	traits := f.Traits()
 	if r.Options.Index != "" && (!traits.TakesIndex || len(members) != 1) {
 		return nil, fmt.Errorf("the index %s needs a single RecordIO file; of several, each .idx is found beside its file", r.Options.Index)
