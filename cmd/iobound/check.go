@@ -56,7 +56,7 @@ func check(cmd *cobra.Command, f *checkFlags, paths []string) error {
 	} else if !f.guard.hasGates() && (candidate.Loader == nil || candidate.Loader.Baseline == nil) {
 		return usage
 	}
-	if err := f.formats.check(f.json, true, resultPath(paths[0]), resultPath(paths[len(paths)-1])); err != nil {
+	if err := cmp.Or(f.formats.check(f.json, true), keepResults(f.formats.outputs(), paths)); err != nil {
 		return err
 	}
 	candidate.Guard = result.Check(baseline, candidate, f.guard.Limits)

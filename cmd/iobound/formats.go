@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/overwrite"
 	"github.com/iobound/iobound/reports"
 )
 
@@ -49,8 +50,8 @@ func (f formats) printed() string {
 	return ""
 }
 
-// check finds out beforehand whether they can be written, and that none would replace a file that is kept.
-func (f formats) check(json, guarded bool, kept ...string) error {
+// check finds out beforehand whether they can be written.
+func (f formats) check(json, guarded bool) error {
 	for _, one := range f {
 		stat, missing := os.Stat(one.file)
 		switch {
@@ -62,15 +63,22 @@ func (f formats) check(json, guarded bool, kept ...string) error {
 			continue
 		case missing == nil && stat.IsDir() || strings.HasSuffix(one.file, "/"):
 			return fmt.Errorf("--format %s=%s: it is a folder; give a file's name", one.name, one.file)
-		case slices.ContainsFunc(kept, func(path string) bool { return path != "" && sameFile(path, one.file) }):
-			return fmt.Errorf("--format %s=%s would replace a result, or another format; give it a file of its own", one.name, one.file)
 		}
 		if err := checkWritable(filepath.Dir(one.file)); err != nil {
 			return fmt.Errorf("--format %s=%s: %w; give a place that can be written", one.name, one.file, err)
 		}
-		kept = append(kept, one.file)
 	}
 	return nil
+}
+
+// outputs are those with a file.
+func (f formats) outputs() (all []overwrite.Output) {
+	for _, one := range f {
+		if one.file != "" {
+			all = append(all, overwrite.Output{Flag: "--format " + one.name + "=" + one.file, Path: one.file, Appends: isStream(one.file)})
+		}
+	}
+	return all
 }
 
 // isStream reports whether a path is for a pipe or a device, which must not be replaced by a file.

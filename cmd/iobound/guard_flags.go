@@ -14,6 +14,7 @@ import (
 
 	"github.com/iobound/iobound/bench"
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/overwrite"
 )
 
 // A guard's outcome has been printed by the time that these are returned, so they only choose the exit status.
@@ -91,30 +92,25 @@ func (g *guardFlags) judges() bool {
 }
 
 // prepareGuard completes the guard's settings, and finds out before measuring whether its files can be written.
-func (f *runFlags) prepareGuard(files *outputs) (err error) {
+func (f *runFlags) prepareGuard() (err error) {
 	g := &f.guard
 	if idle := f.typed("tolerance", "skip", "time-budget"); idle != nil && !g.judges() && g.savePath == "" {
 		return fmt.Errorf("%s is for a guard; give --baseline, --baseline-cmd, --min-rate or --min-headroom", idle[0])
-	}
-	saved := ""
-	if files.folder != "" {
-		saved = filepath.Join(files.folder, resultName)
 	}
 	if g.baselinePath != "" {
 		if g.Baseline, err = readResult(g.baselinePath); err != nil {
 			return fmt.Errorf("--baseline %w", err)
 		}
-		if saved != "" && sameFile(resultPath(g.baselinePath), saved) {
-			return fmt.Errorf("--baseline %s would be replaced by this run's result; copy it elsewhere, or give another --out", g.baselinePath)
-		}
 	}
 	if err := g.checkSavePath(); err != nil {
-		return fmt.Errorf("--save-baseline %s: %w", g.savePath, err)
+		return fmt.Errorf("%s: %w", g.saveFlag(), err)
 	}
 	g.ForBaseline = g.savePath != ""
 	f.settings.Guard = g.Guard
-	return f.formats.check(f.json, g.judges(), resultPath(g.baselinePath), g.savePath, saved)
+	return f.formats.check(f.json, g.judges())
 }
+
+func (g *guardFlags) saveFlag() string { return "--save-baseline " + g.savePath }
 
 // checkSavePath keeps a forgotten file name from making the data the baseline's place.
 func (g *guardFlags) checkSavePath() error {
@@ -142,7 +138,7 @@ func (g *guardFlags) saveBaseline(r *result.Result, stderr io.Writer) (written [
 		return nil, nil
 	}
 	// Otherwise a second try would pass, against the slower run.
-	if r.Interrupted || g.Baseline != nil && r.Guard.Outcome != "pass" && sameFile(g.savePath, resultPath(g.baselinePath)) {
+	if r.Interrupted || g.Baseline != nil && r.Guard.Outcome != "pass" && overwrite.Same(g.savePath, resultPath(g.baselinePath)) {
 		tell(stderr, g.savePath+" was left as it was, since this run did not pass")
 		return nil, nil
 	}
@@ -152,5 +148,8 @@ func (g *guardFlags) saveBaseline(r *result.Result, stderr io.Writer) (written [
 		baseline.Dataset.Profile = new(*p)
 		baseline.Dataset.Profile.Thumbnails = nil
 	}
-	return writeFiles(filepath.Dir(g.savePath), []outputFile{{filepath.Base(g.savePath), baseline.Write}})
+	if err := writeWhole(g.savePath, baseline.Write); err != nil {
+		return nil, fmt.Errorf("writing %s: %w", g.savePath, err)
+	}
+	return []string{g.savePath}, nil
 }

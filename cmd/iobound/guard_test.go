@@ -117,7 +117,7 @@ func TestAGuardsWrongUsageIsRefusedAndNothingIsLost(t *testing.T) {
 		"report a.json --format junit":                            "guard's findings",
 		"report a.json a.json --format benchstat":                 "for one result",
 		"data/pets --baseline none.json":                          "--baseline none.json: no such file",
-		"data/pets --baseline iobound-out":                        "would be replaced",
+		"data/pets --baseline iobound-out":                        "would replace a result",
 		"data/pets --baseline-cmd x":                              "give that with --loader-cmd",
 		"data/pets --tolerance 5%":                                "--tolerance is for a guard",
 		"data/pets --test-io --min-headroom 2":                    "needs demand",

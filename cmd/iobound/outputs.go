@@ -14,10 +14,15 @@ import (
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/host"
+	"github.com/iobound/iobound/internal/overwrite"
 	"github.com/iobound/iobound/reports"
 )
 
-const defaultOut = "iobound-out"
+const (
+	defaultOut  = "iobound-out"
+	pictureName = "report.png"
+	pageName    = "report.html"
+)
 
 // drawPicture takes longer than a brief run, so most tests replace it.
 var drawPicture = reports.PNG
@@ -29,6 +34,9 @@ type outputs struct {
 	temporary bool
 	dumpPath  string
 	dump      *renameio.PendingFile
+	// planned are all of the run's files. clash is set if one of them belongs to the data set.
+	planned overwrite.Outputs
+	clash   error
 }
 
 // prepareOutputs finds out before measuring whether the files can be written, and reads any baseline.
@@ -50,17 +58,17 @@ func prepareOutputs(f *runFlags) (*outputs, error) {
 	default:
 		o.folder = defaultOut
 	}
+	// This also keeps "--dump train.rec", with the file's name forgotten, from replacing the data.
+	if f.dump != "" && !strings.HasSuffix(f.dump, ".npy") {
+		return nil, fmt.Errorf("--dump %s: give a file name that ends in .npy", f.dump)
+	}
 	if f.leads() {
-		if err := f.prepareGuard(o); err != nil {
+		if err := cmp.Or(f.prepareGuard(), o.plan(f)); err != nil {
 			return nil, err
 		}
 	}
 	if f.dump == "" {
 		return o, nil
-	}
-	// This also keeps "--dump train.rec", with the file's name forgotten, from replacing the data.
-	if !strings.HasSuffix(f.dump, ".npy") {
-		return nil, fmt.Errorf("--dump %s: give a file name that ends in .npy", f.dump)
 	}
 	err := os.MkdirAll(filepath.Dir(f.dump), 0o777)
 	if err == nil {
@@ -70,6 +78,31 @@ func prepareOutputs(f *runFlags) (*outputs, error) {
 		return nil, fmt.Errorf("--dump %s: %w; give a place that can be written", f.dump, err)
 	}
 	return o, nil
+}
+
+// plan fails if one of the run's files would replace another, or an input.
+func (o *outputs) plan(f *runFlags) (err error) {
+	var all []overwrite.Output
+	if o.folder != "" {
+		all = folderOutputs(o.folder, runFiles(nil))
+	}
+	if g := &f.guard; g.savePath != "" {
+		all = append(all, overwrite.Output{Flag: g.saveFlag(), Path: g.savePath, Routine: true})
+	}
+	if f.dump != "" {
+		all = append(all, overwrite.Output{Flag: "--dump " + f.dump, Path: f.dump})
+	}
+	if o.planned, err = overwrite.Plan(append(all, f.formats.outputs()...)...); err != nil {
+		return err
+	}
+	return f.keepInputs(o.planned)
+}
+
+func folderOutputs(folder string, files []outputFile) (all []overwrite.Output) {
+	for _, file := range files {
+		all = append(all, overwrite.Output{Flag: "--out " + folder, Path: filepath.Join(folder, file.name), Routine: true})
+	}
+	return all
 }
 
 func (f *runFlags) canUseDefaultOut() bool {
@@ -135,14 +168,18 @@ func (o *outputs) save(r *result.Result) (written []string, err error) {
 	if o.folder == "" {
 		return written, nil
 	}
-	more, err := writeFiles(o.folder, append([]outputFile{{resultName, r.Write}}, reportFiles(r)...))
+	more, err := writeFiles(o.folder, runFiles(r))
 	return append(written, more...), err
+}
+
+func runFiles(r *result.Result) []outputFile {
+	return append([]outputFile{{resultName, r.Write}}, reportFiles(r)...)
 }
 
 func reportFiles(r *result.Result) []outputFile {
 	return []outputFile{
-		{"report.png", func(w io.Writer) error { return drawPicture(w, r) }},
-		{"report.html", func(w io.Writer) error { return reports.HTML(w, r) }},
+		{pictureName, func(w io.Writer) error { return drawPicture(w, r) }},
+		{pageName, func(w io.Writer) error { return reports.HTML(w, r) }},
 	}
 }
 
@@ -166,16 +203,6 @@ func tellWritten(stderr io.Writer, paths []string) {
 	if len(paths) > 0 {
 		tell(stderr, "wrote "+strings.Join(paths, ", "))
 	}
-}
-
-// sameFile reports whether two paths lead to one file, which need not be there yet.
-func sameFile(a, b string) bool {
-	first, errFirst := os.Stat(a)
-	second, errSecond := os.Stat(b)
-	if errFirst == nil && errSecond == nil {
-		return os.SameFile(first, second)
-	}
-	return resolve(filepath.Dir(a))+filepath.Base(a) == resolve(filepath.Dir(b))+filepath.Base(b)
 }
 
 func writeWhole(path string, write func(io.Writer) error) error {

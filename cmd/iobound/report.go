@@ -32,10 +32,10 @@ func newReportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := others.check(false, all[0].Guard != nil, resultPath(paths[0])); err != nil {
+			if err := others.check(false, all[0].Guard != nil); err != nil {
 				return err
 			}
-			return report(cmd, all, others, out)
+			return report(cmd, paths, all, others, out)
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", defaultOut, "the `DIR` for report.png and report.html (none with --format)")
@@ -43,13 +43,16 @@ func newReportCommand() *cobra.Command {
 	return cmd
 }
 
-func report(cmd *cobra.Command, all reports.Comparison, others formats, out string) error {
-	text, files := all.Text, []outputFile{{"report.png", all.PNG}, {"report.html", all.HTML}}
+func report(cmd *cobra.Command, paths []string, all reports.Comparison, others formats, out string) error {
+	text, files := all.Text, []outputFile{{pictureName, all.PNG}, {pageName, all.HTML}}
 	if r := all[0].Result; len(all) == 1 {
 		text, files = func(w io.Writer) error { return reports.Text(w, r) }, reportFiles(r)
 	}
 	if others != nil && !cmd.Flags().Changed("out") {
 		files = nil
+	}
+	if err := keepResults(append(folderOutputs(out, files), others.outputs()...), paths); err != nil {
+		return err
 	}
 	written, err := others.write(cmd.OutOrStdout(), all[0].Result, text)
 	more, drawErr := writeFiles(out, files)

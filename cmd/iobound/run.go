@@ -14,6 +14,7 @@ import (
 	"github.com/iobound/iobound/bench"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/command"
+	"github.com/iobound/iobound/loader"
 	"github.com/iobound/iobound/reports"
 )
 
@@ -81,6 +82,13 @@ func run(cmd *cobra.Command, f *runFlags, args, commandLine []string) error {
 	if files.dump != nil {
 		f.settings.Dump = files.dump
 	}
+	f.settings.CheckData = func(data *loader.Dataset) error {
+		err := keepData(ctx, files.planned, data)
+		if ctx.Err() == nil {
+			files.clash = err
+		}
+		return err
+	}
 	f.settings.Progress = progress.report
 	if f.settings.Job.Command != nil {
 		f.attachJob(cmd, progress)
@@ -98,6 +106,12 @@ func run(cmd *cobra.Command, f *runFlags, args, commandLine []string) error {
 
 // deliver prints and saves a result, and returns what decides the exit status.
 func (f *runFlags) deliver(r *result.Result, interruption error, files *outputs, stdout, stderr io.Writer) error {
+	// A job's own data is only found once the job has been measured. Its result then goes to a new folder.
+	if files.clash != nil {
+		files.temporary = true
+		f.guard.savePath = ""
+		f.formats = slices.DeleteFunc(f.formats, func(one format) bool { return one.file != "" })
+	}
 	// The summary is printed even if the files cannot be written, since it took long to get.
 	written, saveErr := files.save(r)
 	baseline, baselineErr := f.guard.saveBaseline(r, stderr)
@@ -106,11 +120,11 @@ func (f *runFlags) deliver(r *result.Result, interruption error, files *outputs,
 		summary = r.Write
 	}
 	more, err := f.formats.write(stdout, r, summary)
-	if files.temporary {
+	if files.temporary && files.clash == nil {
 		tell(stderr, "the working folder holds the data or cannot be written, so the report goes elsewhere; --out chooses the place")
 	}
 	tellWritten(stderr, slices.Concat(written, baseline, more))
-	err = errors.Join(saveErr, baselineErr, err)
+	err = errors.Join(files.clash, saveErr, baselineErr, err)
 	if r.Trace != nil && r.Trace.Observed {
 		return &command.Exited{Status: r.Trace.ExitStatus, Err: err}
 	}
