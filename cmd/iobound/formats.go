@@ -113,5 +113,5 @@ func writeStream(path string, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(write(stream), stream.Close())
+	return errors.Join(write(closable{stream}), stream.Close())
 }

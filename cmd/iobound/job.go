@@ -60,7 +60,7 @@ func (f *runFlags) attachJob(cmd *cobra.Command, progress *progress) {
 	if job.Observe {
 		cancelExit() // the job gets the signal, and may take its time
 		f.settings.Progress = nil
-		job.Stdin, job.Stdout, job.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), stderr
+		job.Stdin, job.Stdout, job.Stderr = cmd.InOrStdin(), underlying(cmd.OutOrStdout()), stderr
 		if f.printsForPrograms() {
 			job.Stdout = stderr
 		}

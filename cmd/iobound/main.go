@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,8 +43,7 @@ func init() {
 }
 
 func main() {
-	// The context is never stopped, as that would count as an interruption.
-	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx := catchSignals()
 	// A read of stalled storage cannot be interrupted, so tidying up gets a moment and no more.
 	cancelExit = context.AfterFunc(ctx, func() {
 		time.Sleep(800 * time.Millisecond)
@@ -69,7 +66,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	groupFlagsInHelp(root)
-	root.SetOut(stdout)
+	root.SetOut(closable{stdout})
 	root.SetErr(stderr)
 	root.SetArgs(joinMATLABList(joinSwitchValues(args)))
 

@@ -59,11 +59,13 @@ func (a Attached) Run(ctx context.Context) (status int, err error) {
 	cmd := exec.Command(a.Args[0], a.Args[1:]...)
 	cmd.Env = append(append(os.Environ(), family.mark), a.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = a.Stdin, a.Stdout, a.Stderr, drainTime
+	guardian := startGuardian(family, a.Leftovers)
+	defer guardian.dismiss()
 	if err := cmd.Start(); err != nil {
 		return 0, fmt.Errorf("it could not be started: %w", err)
 	}
 	family.found(cmd.Process.Pid)
-	defer startGuardian(family, a.Leftovers).dismiss()
+	guardian.watch(cmd.Process.Pid)
 	ended := make(chan struct{})
 	defer close(ended)
 	go passOn(ctx, cmd.Process, signals, ended)

@@ -81,12 +81,14 @@ func Run(ctx context.Context, spec Spec) (Ending, error) {
 	if err := ctx.Err(); err != nil {
 		return Ending{}, err
 	}
-	p, err := start(spec)
+	family := newFamily()
+	guardian := startGuardian(family, spec.Leftovers)
+	defer guardian.dismiss()
+	p, err := start(spec, family, guardian)
 	if err != nil {
 		return Ending{}, err
 	}
 	defer p.closePipes()
-	defer startGuardian(p.family, spec.Leftovers).dismiss()
 	limit := time.NewTimer(spec.Limit)
 	defer limit.Stop()
 
@@ -130,8 +132,8 @@ type process struct {
 	tails [2][]string
 }
 
-func start(spec Spec) (*process, error) {
-	p := &process{family: newFamily(), line: spec.Line, exited: make(chan error, 1), enough: make(chan struct{}), drained: make(chan struct{})}
+func start(spec Spec, family *Family, guardian *guardian) (*process, error) {
+	p := &process{family: family, line: spec.Line, exited: make(chan error, 1), enough: make(chan struct{}), drained: make(chan struct{})}
 	cmd := exec.Command(spec.Args[0], spec.Args[1:]...)
 	// Python would hold its output back, since it goes to a pipe.
 	cmd.Env = append(append(os.Environ(), "PYTHONUNBUFFERED=1", p.family.mark), spec.Env...)
@@ -155,7 +157,9 @@ func start(spec Spec) (*process, error) {
 		p.closePipes()
 		return nil, fmt.Errorf("it could not be started: %w", err)
 	}
-	if p.family.found(cmd.Process.Pid); spec.Started != nil {
+	guardian.watch(cmd.Process.Pid)
+	p.family.found(cmd.Process.Pid)
+	if spec.Started != nil {
 		spec.Started(p.family)
 	}
 	var readers sync.WaitGroup

@@ -1,25 +1,53 @@
 package command
 
 import (
+	"fmt"
 	"io"
 	"os/exec"
-	"strconv"
+	"strings"
 	"syscall"
 )
 
-// guardianScript waits for a line. If its input ends without one, this process was killed, and it ends the family.
-// Its arguments are the family's mark, its first process, and patterns of files to remove.
+// guardianScript reads lines until it is dismissed. If its input ends before that, this process was killed, and
+// it ends the family. It finds the members as Family.members does or, without /proc, takes the process group.
+// Neither it nor its arguments name this program, so killing all that bears the name spares it.
 const guardianScript = `
-read -r dismissed && exit
-mark=$1 root=$2
-shift 2
+read -r mark || exit
+root=none
+while read -r kind value; do
+	case $kind in
+	root) root=$value;;
+	leftover) set -- "$@" "$value";;
+	dismissed) exit;;
+	esac
+done
+add_relatives() {
+	for stat in /proc/[0-9]*/stat; do
+		read -r line <"$stat" || continue
+		pid=${line%% *}
+		set -- ${line##*) }
+		case $members in
+		*" $pid "*) ;;
+		*" $2 "*) members="$members$pid ";;
+		*) [ "$4" = "$root" ] && members="$members$pid ";;
+		esac
+	done
+}
+first=$root
 for round in 1 2 3; do
-	kill -KILL "-$root" "$root"
-	root=none
+	members=" $first "
 	for file in $(grep -ls "$mark" /proc/[0-9]*/environ); do
 		pid=${file#/proc/}
-		kill -KILL "${pid%/environ}"
+		members="$members${pid%/environ} "
 	done
+	before=
+	for generation in 1 2 3 4 5 6 7 8; do
+		[ "$members" = "$before" ] && break
+		before=$members
+		add_relatives
+	done
+	for pid in "-$first" $members; do kill -KILL "$pid"; done
+	first=none
 	sleep 0.1
 done
 IFS=
@@ -32,20 +60,38 @@ type guardian struct {
 	input io.WriteCloser
 }
 
-// startGuardian returns nil if there is no shell. The family is then only at the risk that any program's children are.
+// startGuardian comes before the family's first process, so that this is never unguarded.
+// It returns nil if there is no shell. The family is then only at the risk that any program's children are.
 func startGuardian(f *Family, leftovers []string) *guardian {
-	shell := exec.Command("/bin/sh", append([]string{"-c", guardianScript, "iobound-guardian", f.mark, strconv.Itoa(f.root)}, leftovers...)...)
+	shell := exec.Command("/bin/sh", "-c", guardianScript)
 	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	input, err := shell.StdinPipe()
 	if err != nil || shell.Start() != nil {
 		return nil
 	}
-	return &guardian{shell, input}
+	g := &guardian{shell, input}
+	g.tell(f.mark)
+	for _, pattern := range leftovers {
+		// A part of a path must never be taken for a whole one.
+		if !strings.Contains(pattern, "\n") && pattern == strings.TrimSpace(pattern) {
+			g.tell("leftover", pattern)
+		}
+	}
+	return g
 }
+
+func (g *guardian) tell(words ...any) {
+	if g != nil {
+		_, _ = fmt.Fprintln(g.input, words...) // if it is gone, there is no one to tell
+	}
+}
+
+// watch names the family's first process.
+func (g *guardian) watch(root int) { g.tell("root", root) }
 
 func (g *guardian) dismiss() {
 	if g != nil {
-		_, _ = io.WriteString(g.input, "\n") // if it is gone, there is nothing to dismiss
+		g.tell("dismissed")
 		_ = g.shell.Wait()
 	}
 }
