@@ -60,6 +60,9 @@ func (d *Decoder) decodeWithGo(data []byte) (img image.Image, err error) {
 	case bytes.HasPrefix(data, []byte(codec.LFSPointer)):
 		return nil, errors.New("missing: this is a Git LFS pointer, not the image; run `git lfs pull`")
 	case format == "":
+		if name := codec.Unsupported(data); name != "" {
+			return nil, codec.UnsupportedError(name)
+		}
 		return nil, fmt.Errorf("not a %s image: it starts with %+q", codec.Names, data[:min(len(data), 12)])
 	}
 	defer func() {
@@ -94,6 +97,10 @@ func lacksEnd(format string, data []byte) bool {
 }
 
 func explain(format string, data []byte, err error) error {
+	// Go's decoders report many a feature that they lack as damage.
+	if name := codec.Unsupported(data); name != "" {
+		return codec.UnsupportedError(name)
+	}
 	var (
 		jpegFeature jpeg.UnsupportedError
 		pngFeature  png.UnsupportedError

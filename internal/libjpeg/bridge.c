@@ -2,8 +2,6 @@
 
 #include "bridge.h"
 
-#include <jerror.h>
-
 // Real progressive files have about ten scans; thousands of empty ones take minutes.
 #define MAX_SCANS 500
 

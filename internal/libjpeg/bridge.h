@@ -7,11 +7,18 @@
 #error "libjpeg-turbo's headers are missing. Install libjpeg-dev (Debian, Ubuntu) or libjpeg-turbo-devel (Fedora), or build with CGO_ENABLED=0."
 #endif
 #include <jpeglib.h>
+#include <jerror.h>
 #ifndef LIBJPEG_TURBO_VERSION
 #error "This libjpeg is not libjpeg-turbo. Install libjpeg-turbo's headers, or build with CGO_ENABLED=0."
 #endif
 
 enum { BRIDGE_OK, BRIDGE_FAILED, BRIDGE_TRUNCATED, BRIDGE_WARNED };
+
+#ifdef D_ARITH_CODING_SUPPORTED
+enum { BRIDGE_ARITHMETIC = 1 };
+#else
+enum { BRIDGE_ARITHMETIC = 0 };
+#endif
 
 typedef struct {
     struct jpeg_error_mgr manager;

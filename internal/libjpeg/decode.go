@@ -11,6 +11,8 @@ import (
 	"errors"
 	"runtime"
 	"unsafe"
+
+	"github.com/iobound/iobound/internal/codec"
 )
 
 // errTruncated means that the data ended before the image did.
@@ -25,6 +27,7 @@ func Version() string { return C.GoString(C.bridge_version()) }
 type Decoder struct {
 	c      *C.bridge_decoder
 	pinned runtime.Pinner // libjpeg points into the data from Open until Decode
+	data   []byte
 }
 
 // NewDecoder returns a decoder, which must be closed.
@@ -47,6 +50,7 @@ func (d *Decoder) Open(data []byte) (width, height int, err error) {
 		return 0, 0, errTruncated
 	}
 	d.pinned.Pin(&data[0])
+	d.data = data
 	if err := d.check(C.bridge_open(d.c, (*C.uchar)(&data[0]), C.size_t(len(data)))); err != nil {
 		return 0, 0, err
 	}
@@ -87,14 +91,18 @@ func (d *Decoder) Close() {
 }
 
 func (d *Decoder) check(status C.int) error {
-	switch status {
-	case C.BRIDGE_OK:
+	if status == C.BRIDGE_OK {
 		return nil
-	case C.BRIDGE_TRUNCATED:
-		return errTruncated
-	default:
-		return errors.New("corrupt JPEG: " + message(&d.c.errors))
 	}
+	switch name := codec.Unsupported(d.data); {
+	case name != "" && (name != codec.ArithmeticJPEG || C.BRIDGE_ARITHMETIC == 0):
+		return codec.UnsupportedError(name)
+	case status == C.BRIDGE_TRUNCATED:
+		return errTruncated
+	case d.c.errors.manager.msg_code == C.JERR_FRACT_SAMPLE_NOTIMPL:
+		return codec.UnsupportedError("JPEG with fractional subsampling")
+	}
+	return errors.New("corrupt JPEG: " + message(&d.c.errors))
 }
 
 func message(e *C.bridge_errors) string { return C.GoString(&e.message[0]) }
