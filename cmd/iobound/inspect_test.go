@@ -129,3 +129,18 @@ func TestVerifyCountsAShardThatWouldBeLeftOutAsBad(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryVerbNamesACodecThatIsLacking(t *testing.T) {
+	avif := []byte("\x00\x00\x00\x14ftypavif\x00\x00\x00\x00mif1")
+	rec, _ := testkit.RecordIO(testkit.ImageRecord(avif, 0))
+	t.Chdir(testkit.Files(t, map[string][]byte{"own/a.avif": avif, "named/a.jpg": avif, "a.rec": rec, "a.tar": testkit.Tar(testkit.Member{Name: "a.avif", Data: avif})}))
+	for _, data := range []string{"own", "named", "a.rec", "a.tar"} {
+		const want = ": unsupported codec: AVIF;"
+		o := iobound(t, "inspect --verify "+data)
+		if wantStatus(t, o, exitFailed, want); strings.Contains(o.stdout, "corrupt") {
+			t.Error(o.stdout)
+		}
+		wantStatus(t, iobound(t, "run --test-io "+tiny+data), exitUnusable, want)
+		wantStatus(t, iobound(t, "pack "+data+" out.rec"), exitUnusable, want)
+	}
+}

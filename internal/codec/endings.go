@@ -8,6 +8,9 @@ import (
 var endings = []struct{ ending, format string }{
 	{".jpg", "JPEG"}, {".jpeg", "JPEG"}, {".png", "PNG"}, {".webp", "WebP"}, {".bmp", "BMP"},
 	{".tif", "TIFF"}, {".tiff", "TIFF"}, {".gif", "GIF"}, {".jpe", "JPEG"}, {".jfif", "JPEG"},
+	// These cannot be decoded. They count as images so that each fails by name, and none goes missing unseen.
+	{".avif", "AVIF"}, {".heic", "HEIC"}, {".heif", "HEIF"}, {".jxl", "JPEG XL"}, {".jp2", "JPEG 2000"}, {".j2k", "JPEG 2000"},
+	{".ppm", "PNM"}, {".pgm", "PNM"}, {".pbm", "PNM"}, {".pnm", "PNM"},
 }
 
 // Named returns the format that a name's ending claims, in any case, or "".

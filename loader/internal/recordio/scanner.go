@@ -129,7 +129,7 @@ func (s *scanner) read(sample *format.Sample, offset int64, guess int) (next int
 	}
 	sample.Data = record.Data[image.PayloadAt:]
 	sample.Label = image.AppendLabel(sample.Label[:0], record)
-	if s.headsOnly && codec.Sniff(sample.Data) == "" {
+	if s.headsOnly && codec.Sniff(sample.Data) == "" && codec.Unsupported(sample.Data) == "" {
 		return record.Next, fmt.Errorf("its payload is not a %s image (raw pixels have no recorded shape)", codec.Names)
 	}
 	return record.Next, nil
