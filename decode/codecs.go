@@ -44,15 +44,20 @@ func (d *Decoder) checkSize(width, height int) error {
 // open gives a job's source as a whole image, without libjpeg.
 func (d *Decoder) open(job *Job) (image.Image, error) {
 	if job.Source.Width != 0 {
-		return d.rawImage(job.Source)
+		img, err := d.rawImage(job.Source)
+		if err != nil {
+			return nil, err
+		}
+		return img, d.reserveWhole(job, img.Bounds().Size(), 0)
 	}
 	start := time.Now()
-	img, err := d.decodeWithGo(job.Source.Data)
-	job.GoTime = time.Since(start)
+	img, err := d.decodeWithGo(job)
+	job.GoTime = time.Since(start) - job.MemoryWait
 	return img, err
 }
 
-func (d *Decoder) decodeWithGo(data []byte) (img image.Image, err error) {
+func (d *Decoder) decodeWithGo(job *Job) (img image.Image, err error) {
+	data := job.Source.Data
 	format := codec.Sniff(data)
 	switch {
 	case len(data) == 0:
@@ -74,7 +79,7 @@ func (d *Decoder) decodeWithGo(data []byte) (img image.Image, err error) {
 	if err != nil {
 		return nil, explain(format, data, err)
 	}
-	if err := d.checkSize(header.Width, header.Height); err != nil {
+	if err := d.reserveWhole(job, image.Pt(header.Width, header.Height), goDecoderBytes(format, header, data)); err != nil {
 		return nil, err
 	}
 	if img, err = goDecoders[format].decode(bytes.NewReader(data)); err != nil {

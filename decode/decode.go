@@ -3,6 +3,7 @@
 package decode
 
 import (
+	"context"
 	"fmt"
 	"image"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/iobound/iobound/decode/internal/kernel"
 	"github.com/iobound/iobound/internal/libjpeg"
+	"github.com/iobound/iobound/internal/memory"
 )
 
 // Options configure a Decoder. The zero value is the train recipe, to float32, on the
@@ -38,6 +40,11 @@ type Job struct {
 	Seed uint64
 	// Tensor gets the pixels.
 	Tensor *Tensor
+	// Use, if set, is called with the finished tensor while the image's memory is still reserved, which leaves room for
+	// an RGBA copy. Pixels that did not fit the tensor's Data are dropped after it.
+	Use func(*Tensor)
+	// Context, if set, can end a wait for memory.
+	Context context.Context
 	// Err is the outcome.
 	Err error
 	// GoTime is how long the image spent in one of Go's decoders, which are slower than
@@ -45,12 +52,17 @@ type Job struct {
 	GoTime time.Duration
 	// ResizeTime is how long it took to resize, flip and normalise the decoded pixels.
 	ResizeTime time.Duration
+	// MemoryWait is how long the image waited until others had left it enough memory.
+	MemoryWait time.Duration
 }
 
 // Decoder holds one goroutine's buffers. It is not safe for concurrent use.
+//
+// All decoders of a process share a bound on memory, so very large images may wait for each other.
 type Decoder struct {
 	options Options
 	jpeg    *libjpeg.Decoder // nil on engine go
+	memory  *memory.Account
 	seed    rand.PCG
 	rng     *rand.Rand
 	pixels  kernel.Image
@@ -71,6 +83,7 @@ func New(options Options) (*Decoder, error) {
 			return nil, err
 		}
 	}
+	d.memory = memory.Open()
 	return d, nil
 }
 
@@ -116,13 +129,14 @@ func (d *Decoder) Close() {
 		d.jpeg.Close()
 		d.jpeg = nil
 	}
+	d.memory.Close()
 }
 
 // Submit decodes a group of images and calls done once every job has its outcome. An engine
 // may call done after Submit has returned, from another goroutine; until then the jobs are its own.
 func (d *Decoder) Submit(jobs []Job, done func()) {
 	for i := range jobs {
-		jobs[i].GoTime, jobs[i].ResizeTime = 0, 0
+		jobs[i].GoTime, jobs[i].ResizeTime, jobs[i].MemoryWait = 0, 0, 0
 		jobs[i].Err = d.run(&jobs[i])
 	}
 	done()
@@ -133,7 +147,7 @@ func (d *Decoder) Decode(source Source, seed uint64, tensor *Tensor) error {
 	return d.run(&Job{Source: source, Seed: seed, Tensor: tensor})
 }
 
-func (d *Decoder) run(job *Job) error {
+func (d *Decoder) decode(job *Job) error {
 	if d.jpeg != nil && job.Source.Width == 0 && isJPEG(job.Source.Data) {
 		return d.runLibjpeg(job)
 	}

@@ -30,7 +30,11 @@ func (d *Decoder) runLibjpeg(job *Job) error {
 	x, y = x.Reduced(reduce).Reach(), y.Reduced(reduce).Reach()
 
 	request := libjpeg.Request{Reduce: reduce, X: x.Min, Y: y.Min, Width: x.Max - x.Min, Height: y.Max - y.Min, Grey: d.grey()}
-	d.pixels.Reset(request.Width+libjpeg.MaxWidening, request.Height)
+	decoded := image.Pt(request.Width+libjpeg.MaxWidening, request.Height)
+	if err := d.reserve(job, p, rgbxBytes(decoded)+d.jpeg.BufferBytes()); err != nil {
+		return err
+	}
+	d.pixels.Reset(decoded.X, decoded.Y)
 	left, err := d.jpeg.Decode(request, d.pixels.Pix, d.pixels.Stride)
 	if err != nil {
 		return err

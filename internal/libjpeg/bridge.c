@@ -76,6 +76,9 @@ int bridge_open(bridge_decoder *d, const unsigned char *data, size_t size) {
     jpeg_mem_src(&d->jpeg, data, size);
     jpeg_read_header(&d->jpeg, TRUE);
     d->header_bytes = size - d->jpeg.src->bytes_in_buffer;
+    d->buffer_bytes = 0;
+    for (int c = 0; c < d->jpeg.num_components && jpeg_has_multiple_scans(&d->jpeg); c++)
+        d->buffer_bytes += sizeof(JBLOCK) * d->jpeg.comp_info[c].width_in_blocks * d->jpeg.comp_info[c].height_in_blocks;
     return BRIDGE_OK;
 }
 

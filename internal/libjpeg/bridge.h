@@ -32,6 +32,7 @@ typedef struct {
     struct jpeg_progress_mgr progress;
     bridge_errors errors;
     size_t header_bytes;
+    size_t buffer_bytes; // of the coefficients that libjpeg keeps between scans
     JDIMENSION x, width; // the columns that bridge_decode wrote
 } bridge_decoder;
 

@@ -61,6 +61,9 @@ func (d *Decoder) Open(data []byte) (width, height int, err error) {
 	return int(d.c.jpeg.image_width), int(d.c.jpeg.image_height), nil
 }
 
+// BufferBytes is what libjpeg will allocate for the opened image beside a few rows: for a progressive one, all its coefficients.
+func (d *Decoder) BufferBytes() int64 { return int64(d.c.buffer_bytes) }
+
 // Decode writes a crop of the opened image as rows of RGBX, stride bytes apart. It widens
 // the crop by up to MaxWidening columns, and returns the first one that it wrote.
 func (d *Decoder) Decode(r Request, pixels []byte, stride int) (left int, err error) {
@@ -94,6 +97,7 @@ func (d *Decoder) check(status C.int) error {
 	if status == C.BRIDGE_OK {
 		return nil
 	}
+	defer C.jpeg_destroy_decompress(&d.c.jpeg) // its buffers may be large, and Open makes a new one
 	switch name := codec.Unsupported(d.data); {
 	case name != "" && (name != codec.ArithmeticJPEG || C.BRIDGE_ARITHMETIC == 0):
 		return codec.UnsupportedError(name)

@@ -18,6 +18,9 @@ func NewDecoder() (*Decoder, error) { return nil, errNotBuilt }
 // Open fails in this build.
 func (*Decoder) Open([]byte) (width, height int, err error) { return 0, 0, errNotBuilt }
 
+// BufferBytes is zero in this build.
+func (*Decoder) BufferBytes() int64 { return 0 }
+
 // Decode fails in this build.
 func (*Decoder) Decode(Request, []byte, int) (left int, err error) { return 0, errNotBuilt }
 
