@@ -12,8 +12,11 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/codec"
+	"github.com/iobound/iobound/internal/memory"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -107,18 +110,21 @@ func Profile(ctx context.Context, data *loader.Dataset) (*result.Profile, error)
 		defer mu.Unlock()
 		profiler.add(h)
 	}
-	var readers sync.WaitGroup
+	var readers errgroup.Group
+	imageBytes := data.Info().Bytes / int64(max(data.Info().Images, 1))
+	readers.SetLimit(int(min(profileReaders, 1+memory.ReadAhead()/(2*imageBytes+1))))
 	for first := range min(plan.count, profileReaders) {
 		reader, err := data.NewReaderContext(ctx, loader.ReadOptions{})
 		if err != nil {
 			break // the data set's contents say why
 		}
-		readers.Go(func() {
+		readers.Go(func() error {
 			defer reader.Close()
 			plan.read(ctx, reader, first, add)
+			return nil
 		})
 	}
-	readers.Wait()
+	_ = readers.Wait() // none fails
 	return profiler.Profile(), ctx.Err()
 }
 
