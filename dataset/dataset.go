@@ -3,6 +3,7 @@
 package dataset
 
 import (
+	"cmp"
 	"image"
 
 	"github.com/iobound/iobound/decode"
@@ -12,6 +13,13 @@ import (
 // Source returns a sample in the form that a decoder takes. It shares the sample's memory.
 func Source(s *loader.Sample) decode.Source {
 	return decode.Source{Data: s.Data, Width: s.Width, Height: s.Height, Channels: s.Channels}
+}
+
+// withPixels decodes a sample, and passes its pixels to use while their memory is still reserved. use must not keep them.
+func withPixels(d *decode.Decoder, s *loader.Sample, seed uint64, use func(*image.RGBA) error) (err error) {
+	jobs := []decode.Job{{Source: Source(s), Seed: seed, Tensor: &decode.Tensor{}, Use: func(t *decode.Tensor) { err = use(toRGBA(t)) }}}
+	d.Submit(jobs, func() {})
+	return cmp.Or(jobs[0].Err, err)
 }
 
 // toRGBA copies a tensor of uint8 with one or three channels.

@@ -12,6 +12,7 @@ import (
 	"github.com/iobound/iobound/dataset/internal/im2rec"
 	"github.com/iobound/iobound/dataset/internal/scan"
 	"github.com/iobound/iobound/decode"
+	"github.com/iobound/iobound/internal/codec"
 	"github.com/iobound/iobound/internal/libjpeg"
 	"github.com/iobound/iobound/loader"
 )
@@ -29,25 +30,44 @@ type record struct {
 type encoder struct {
 	options PackOptions
 	decoder *decode.Decoder
-	tensor  decode.Tensor
+	// jpegs and others prove that an image which keeps its bytes can be decoded, and make one pixel of it.
+	jpegs, others *decode.Decoder
 }
 
 func newEncoder(options PackOptions) (*encoder, error) {
-	recipe, err := decode.NewRecipe("none")
+	e := &encoder{options: options}
+	whole, err := decode.NewRecipe("none")
 	if err != nil {
 		return nil, err
 	}
+	// libjpeg stops at the foot of a crop, so it is asked to shrink the whole image.
+	shrunk := whole
+	shrunk.Name = "detect"
+	shrunk.ShortSide, shrunk.LongSide = 1, 1
 	if options.Resize > 0 {
-		recipe.Name, recipe.ShortSide = "detect", options.Resize
+		whole.Name, whole.ShortSide = "detect", options.Resize
 	}
-	decoder, err := decode.New(decode.Options{Recipe: recipe, Pixels: "uint8", MaxPixels: options.MaxPixels})
+	e.decoder, err = decode.New(decode.Options{Recipe: whole, Pixels: "uint8", MaxPixels: options.MaxPixels})
+	if err == nil {
+		e.jpegs, err = decode.New(decode.Options{Recipe: shrunk, Pixels: "uint8", MaxPixels: options.MaxPixels})
+	}
+	if err == nil {
+		e.others, err = newPixelDecoder(options.MaxPixels)
+	}
 	if err != nil {
+		e.Close()
 		return nil, err
 	}
-	return &encoder{options: options, decoder: decoder}, nil
+	return e, nil
 }
 
-func (e *encoder) Close() { e.decoder.Close() }
+func (e *encoder) Close() {
+	for _, decoder := range []*decode.Decoder{e.decoder, e.jpegs, e.others} {
+		if decoder != nil {
+			decoder.Close()
+		}
+	}
+}
 
 func (e *encoder) Process(item scan.Item) record {
 	var payload []byte
@@ -65,18 +85,32 @@ func (e *encoder) Process(item scan.Item) record {
 }
 
 // encode decodes even an image that is kept as it is, so that no bad one gets in.
-func (e *encoder) encode(s *loader.Sample) ([]byte, error) {
-	if err := e.decoder.Decode(Source(s), 0, &e.tensor); err != nil {
-		return nil, err
+func (e *encoder) encode(s *loader.Sample) (payload []byte, err error) {
+	recodes := e.options.Resize > 0 || e.options.Quality > 0
+	if !recodes && s.Width == 0 {
+		return bytes.Clone(s.Data), e.check(s)
 	}
-	switch {
-	case e.options.Resize > 0 || e.options.Quality > 0:
-		return libjpeg.EncodeImage(toRGBA(&e.tensor), cmp.Or(e.options.Quality, defaultQuality), true)
-	case s.Width == 0:
-		return bytes.Clone(s.Data), nil
+	err = withPixels(e.decoder, s, 0, func(img *image.RGBA) (err error) {
+		if recodes {
+			payload, err = libjpeg.EncodeImage(img, cmp.Or(e.options.Quality, defaultQuality), true)
+		} else {
+			payload, err = encodeRaw(s, img)
+		}
+		return err
+	})
+	return payload, err
+}
+
+func (e *encoder) check(s *loader.Sample) error {
+	decoder := e.others
+	if codec.Sniff(s.Data) == "JPEG" && libjpeg.Version() != "" {
+		decoder = e.jpegs
 	}
-	// Raw pixels have no place in RecordIO, and PNG loses none of them.
-	var img image.Image = toRGBA(&e.tensor)
+	return decoder.Decode(Source(s), 0, &decode.Tensor{})
+}
+
+// encodeRaw is for raw pixels. They have no place in RecordIO, and PNG loses none of them.
+func encodeRaw(s *loader.Sample, img image.Image) ([]byte, error) {
 	if s.Channels == 1 {
 		img = &image.Gray{Pix: s.Data, Stride: s.Width, Rect: img.Bounds()}
 	}

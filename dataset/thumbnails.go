@@ -3,6 +3,7 @@ package dataset
 import (
 	"bytes"
 	"fmt"
+	"image"
 	"strings"
 
 	"github.com/disintegration/imaging"
@@ -28,15 +29,14 @@ func Thumbnails(samples []loader.Sample, options decode.Options, seed uint64, co
 	}
 	defer decoder.Close()
 	var thumbnails []result.Thumbnail
-	var tensor decode.Tensor
 	for i := 0; i < len(samples) && len(thumbnails) < count; i++ {
 		sample := &samples[i]
-		if decoder.Decode(Source(sample), seed+uint64(i), &tensor) != nil {
-			continue
-		}
-		small := imaging.Fit(toRGBA(&tensor), thumbnailSide, thumbnailSide, imaging.Box)
 		var jpeg bytes.Buffer
-		if imaging.Encode(&jpeg, small, imaging.JPEG, imaging.JPEGQuality(thumbnailQuality)) != nil {
+		err := withPixels(decoder, sample, seed+uint64(i), func(img *image.RGBA) error {
+			small := imaging.Fit(img, thumbnailSide, thumbnailSide, imaging.Box)
+			return imaging.Encode(&jpeg, small, imaging.JPEG, imaging.JPEGQuality(thumbnailQuality))
+		})
+		if err != nil {
 			continue
 		}
 		thumbnails = append(thumbnails, result.Thumbnail{Name: sample.StoredName(), Label: caption(sample.Label), JPEG: jpeg.Bytes()})

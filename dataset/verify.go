@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/dataset/internal/scan"
@@ -19,7 +18,7 @@ import (
 type VerifyOptions struct {
 	// Open holds the options that the data set was opened with, since Verify opens RecordIO files again.
 	Open loader.Options
-	// Workers is the number of images that are decoded at once. The default is one per usable CPU, and at least 16.
+	// Workers is the number of images that are read at once. The default is one per usable CPU, and at least 16.
 	Workers int
 	// MaxPixels is as in [decode.Options]. A larger image is bad.
 	MaxPixels int
@@ -56,11 +55,10 @@ func Verify(ctx context.Context, data *loader.Dataset, options VerifyOptions) (*
 	}
 	v := &Verification{Bad: badFiles(info.LeftOut), Oddities: []result.Failure{}}
 	var profiler Profiler
-	var hugeImage sync.Mutex
 	scanner := scan.Scanner[finding]{
 		Workers:   options.Workers,
 		Progress:  options.Progress,
-		NewWorker: func() (scan.Worker[finding], error) { return newChecker(options.MaxPixels, &hugeImage) },
+		NewWorker: func() (scan.Worker[finding], error) { return newChecker(options.MaxPixels) },
 		Collect: func(f finding) error {
 			v.add(f, &profiler)
 			return nil

@@ -1,9 +1,9 @@
 package dataset
 
 import (
+	"context"
 	"fmt"
 	"regexp"
-	"sync"
 
 	"github.com/iobound/iobound/dataset/internal/scan"
 	"github.com/iobound/iobound/decode"
@@ -11,6 +11,7 @@ import (
 	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/internal/libjpeg"
 	"github.com/iobound/iobound/internal/limit"
+	"github.com/iobound/iobound/internal/memory"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -35,25 +36,19 @@ type finding struct {
 // checker is one worker of Verify.
 type checker struct {
 	maxPixels int
-	// hugeImage is shared by all workers, so that only one huge image is in memory.
-	hugeImage *sync.Mutex
 	decoder   *decode.Decoder
 	jpeg      *libjpeg.Decoder // nil in a build without it
-	tensor    decode.Tensor
+	// memory is for jpeg. The decoder has an account of its own.
+	memory *memory.Account
+	tensor decode.Tensor
 }
 
-func newChecker(maxPixels int, hugeImage *sync.Mutex) (*checker, error) {
-	recipe, err := decode.NewRecipe("crop")
+func newChecker(maxPixels int) (*checker, error) {
+	decoder, err := newPixelDecoder(maxPixels)
 	if err != nil {
 		return nil, err
 	}
-	// Go's decoders read an image whole, however little of it is kept.
-	recipe.Width, recipe.Height = 1, 1
-	c := &checker{maxPixels: maxPixels, hugeImage: hugeImage}
-	c.decoder, err = decode.New(decode.Options{Recipe: recipe, Pixels: "uint8", MaxPixels: maxPixels})
-	if err != nil {
-		return nil, err
-	}
+	c := &checker{maxPixels: maxPixels, decoder: decoder}
 	if libjpeg.Version() == "" {
 		return c, nil
 	}
@@ -62,13 +57,25 @@ func newChecker(maxPixels int, hugeImage *sync.Mutex) (*checker, error) {
 		c.decoder.Close()
 		return nil, err
 	}
+	c.memory = memory.Open()
 	return c, nil
+}
+
+// newPixelDecoder keeps one pixel of each image. Go's decoders read an image whole, however little of it is kept.
+func newPixelDecoder(maxPixels int) (*decode.Decoder, error) {
+	recipe, err := decode.NewRecipe("crop")
+	if err != nil {
+		return nil, err
+	}
+	recipe.Width, recipe.Height = 1, 1
+	return decode.New(decode.Options{Recipe: recipe, Pixels: "uint8", MaxPixels: maxPixels})
 }
 
 func (c *checker) Close() {
 	c.decoder.Close()
 	if c.jpeg != nil {
 		c.jpeg.Close()
+		c.memory.Close()
 	}
 }
 
@@ -107,14 +114,14 @@ func (c *checker) decode(s *loader.Sample, h *header) (warning string, err error
 	if err := limit.Pixels(h.width, h.height, c.maxPixels); err != nil {
 		return "", err
 	}
-	if h.width*h.height > hugePixels {
-		c.hugeImage.Lock()
-		defer c.hugeImage.Unlock()
+	if !withLibjpeg {
+		return "", c.decoder.Decode(Source(s), 0, &c.tensor)
 	}
-	if withLibjpeg {
-		return c.jpeg.Check()
+	defer c.memory.Release()
+	if _, err := c.memory.Reserve(context.Background(), c.jpeg.BufferBytes()); err != nil {
+		return "", err
 	}
-	return "", c.decoder.Decode(Source(s), 0, &c.tensor)
+	return c.jpeg.Check()
 }
 
 func oddities(s *loader.Sample, h header, warning string) (reasons []string) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/iobound/iobound/internal/memory"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -23,8 +25,13 @@ func addDataFlags(flags *pflag.FlagSet, options *loader.Options, maxPixels *int)
 	flags.StringVar(&options.Column, "column", "", "the heading or number of a table's `COLUMN` of paths (default: told from its values)")
 	flags.Var(size(maxPixels, "N", "a number of pixels, such as 500M"), "max-pixels", "refuse an image with more (default 180M)")
 	flags.Var(size(&options.MaxRecordBytes, "SIZE", "a size, such as 2GB"), "max-record-size", "refuse a stored image that is larger (default 1GiB)")
-	flags.Var(size(&options.MaxInflatedBytes, "SIZE", "a size, such as 64GB"), "max-inflated-size", "refuse an index or pixel imdb that takes more memory (default: 3/4 of what is free)")
+	flags.Var(size(&options.MaxInflatedBytes, "SIZE", "a size, such as 64GB"), "max-inflated-size", "the most memory for an index or pixel imdb, and for the images in flight (default: 3/4 of what is free)")
 	flags.Var(nesting(&options.MaxNesting), "max-nesting", "refuse an index whose values lie deeper (default 64)")
+}
+
+// limitMemory applies --max-inflated-size to the images in flight too.
+func limitMemory(options loader.Options) (restore func()) {
+	return memory.Limit(cmp.Or(options.MaxInflatedBytes, math.MaxInt64))
 }
 
 // size takes a number with k, M, G or T for thousands, and with Ki, Mi, Gi or Ti for powers of 1024.

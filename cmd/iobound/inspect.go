@@ -42,7 +42,7 @@ func newInspectCommand() *cobra.Command {
 	flags.SortFlags = false
 	flags.BoolVar(&f.verify, "verify", false, "decode every image, and list the bad ones; exit status 1 if there are any")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
-	flags.Var(count(&f.options.Workers), "workers", "images verified at once (default: one a usable CPU, and at least 16)")
+	flags.Var(count(&f.options.Workers), "workers", "images read at once (default: one a usable CPU, and at least 16)")
 	addDataFlags(flags, &f.options.Open, &f.options.MaxPixels)
 	return cmd
 }
@@ -54,6 +54,7 @@ func (f *inspectFlags) run(cmd *cobra.Command, paths []string) error {
 	if f.options.Workers > maxWorkers {
 		return tooManyWorkers(f.options.Workers)
 	}
+	defer limitMemory(f.options.Open)()
 	found, err := f.inspect(cmd.Context(), paths, &progress{terminal: terminalOrNil(cmd.ErrOrStderr())})
 	if err != nil {
 		return err

@@ -42,7 +42,7 @@ func newPackCommand() *cobra.Command {
 	flags.Var(count(&o.Quality), "quality", "write JPEGs of this quality, up to 100 (default with --resize: 95)")
 	flags.Var(choice(&o.Order, "shuffle", "sequential"), "order", "shuffle (default) or sequential (default for RecordIO and tar)")
 	flags.Uint64Var(&o.Seed, "seed", 0, "the seed `N` for the shuffle")
-	flags.Var(count(&o.Workers), "workers", "images worked on at once (default: one a usable CPU, and at least 16)")
+	flags.Var(count(&o.Workers), "workers", "images read at once (default: one a usable CPU, and at least 16)")
 	flags.BoolVar(&o.Replace, "force", false, "replace files that exist")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	return cmd
@@ -59,6 +59,7 @@ func (f *packFlags) run(cmd *cobra.Command, args []string) error {
 	if f.options.Workers > maxWorkers {
 		return tooManyWorkers(f.options.Workers)
 	}
+	defer limitMemory(f.data)()
 	paths, out := args[:len(args)-1], args[len(args)-1]
 	if err := f.options.Check(out); err != nil {
 		return err

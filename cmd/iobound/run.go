@@ -96,6 +96,7 @@ func run(cmd *cobra.Command, f *runFlags, args, commandLine []string) error {
 	if f.settings.Job.Observe && !f.printsForPrograms() {
 		stdout = stderr // standard output is the job's
 	}
+	defer limitMemory(f.settings.Data)()
 	r, err := bench.Measure(ctx, f.settings)
 	progress.finish()
 	if r == nil {

@@ -10,7 +10,9 @@ type Clocks struct {
 	// Busy, Starved and Blocked are the workers': decoding, waiting for reads, and waiting for a free batch.
 	Busy, Starved, Blocked time.Duration
 	// InGoDecoders and Resizing are parts of Busy.
-	InGoDecoders, Resizing      time.Duration
+	InGoDecoders, Resizing time.Duration
+	// ShortOfMemory is the workers' too, apart from the first three: waiting until the bound on memory lets an image in.
+	ShortOfMemory               time.Duration
 	ReadersBusy, ReadersBlocked time.Duration
 	Routes
 }
@@ -27,6 +29,7 @@ func (c *Clocks) Add(before, after Clocks) {
 	c.Busy += after.Busy - before.Busy
 	c.Starved += after.Starved - before.Starved
 	c.Blocked += after.Blocked - before.Blocked
+	c.ShortOfMemory += after.ShortOfMemory - before.ShortOfMemory
 	c.InGoDecoders += after.InGoDecoders - before.InGoDecoders
 	c.Resizing += after.Resizing - before.Resizing
 	c.ReadersBusy += after.ReadersBusy - before.ReadersBusy
@@ -47,6 +50,7 @@ func (c *clock) read() time.Duration { return time.Duration(c.nanoseconds.Load()
 type clocks struct {
 	attempts                                       atomic.Int64
 	busy, starved, blocked, inGoDecoders, resizing clock
+	shortOfMemory                                  clock
 	readersBusy, readersBlocked                    clock
 }
 
@@ -55,7 +59,7 @@ func (s *Stream) Clocks() Clocks {
 	c := &s.clocks
 	return Clocks{
 		Busy: c.busy.read(), Starved: c.starved.read(), Blocked: c.blocked.read(),
-		InGoDecoders: c.inGoDecoders.read(), Resizing: c.resizing.read(),
+		InGoDecoders: c.inGoDecoders.read(), Resizing: c.resizing.read(), ShortOfMemory: c.shortOfMemory.read(),
 		ReadersBusy: c.readersBusy.read(), ReadersBlocked: c.readersBlocked.read(),
 		Routes: s.engine.routes(),
 	}

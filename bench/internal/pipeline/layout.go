@@ -48,8 +48,17 @@ func (w Workload) Layout(workers int, o *Order) Layout {
 	l := Layout{Workers: workers, Readers: cmp.Or(w.Readers, w.suitableReaders(workers, o))}
 	l.groupSize = int(min(max(groupBytes/ImageBytes(w.Data.Info()), 1), maxGroupSize))
 	l.groups = l.Readers + 2*workers
+	if w.ReadAhead > 0 {
+		// Two let one be read while the other is decoded.
+		fitting := max(2, max(w.ReadAhead, readAheadRoom)/(int64(l.groupSize)*ImageBytes(w.Data.Info())))
+		l.groups = int(min(int64(l.groups), fitting))
+		l.Readers = min(l.Readers, l.groups)
+	}
 	return w.withBatchSize(l, w.BatchSize)
 }
+
+// lacksGroups reports whether memory allows too few for each worker to have one while the next is read.
+func (l Layout) lacksGroups() bool { return l.groups <= l.Workers }
 
 func (w Workload) suitableReaders(workers int, o *Order) int {
 	switch data := w.Data.Info(); {

@@ -26,6 +26,8 @@ type Workload struct {
 	Readers int
 	// SlotBytes is the room for one tensor. Preview finds it.
 	SlotBytes int
+	// ReadAhead bounds the bytes of the stored images in flight, unless it is zero.
+	ReadAhead int64
 	Failures  *Failures
 }
 

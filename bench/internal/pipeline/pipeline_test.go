@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/iobound/iobound/bench/internal/benchtest"
+	"github.com/iobound/iobound/decode"
+	"github.com/iobound/iobound/internal/memory"
 	"github.com/iobound/iobound/internal/testkit"
 	"github.com/iobound/iobound/loader"
 )
@@ -136,5 +138,27 @@ func TestALimitedOrderKeepsToTheStartOfAStream(t *testing.T) {
 	}
 	if !slices.Equal(names, []string{"0.jpg", "1.jpg", "2.jpg", "0.jpg", "1.jpg"}) {
 		t.Error(names)
+	}
+}
+
+func TestAWaitForMemoryIsNeitherWorkNorAFailure(t *testing.T) {
+	w, order := workloadOf(t, map[string][]byte{"a.jpg": testkit.JPEG(1500, 1500, 1)})
+	var err error
+	w.Decode.Recipe, err = decode.NewRecipe("none")
+	testkit.Check(t, err)
+	defer memory.Limit(1 << 20)()
+	p, err := Open(t.Context(), w, Layout{Workers: 4, Readers: 1, groups: 8, groupSize: 1, Batches: 4, BatchSize: 2})
+	testkit.Check(t, err)
+	defer p.Close()
+	s, err := p.Start(t.Context(), order, noOptions)
+	testkit.Check(t, err)
+	b, err := s.Next(nil)
+	testkit.Check(t, err)
+	if tensor := b.tensors[0]; tensor.Width != 1500 || cap(tensor.Data) > w.SlotBytes {
+		t.Errorf("a tensor %d wide keeps %d bytes", tensor.Width, cap(tensor.Data))
+	}
+	s.Stop()
+	if s.Clocks().ShortOfMemory <= 0 || w.Failures.Count().Failed > 0 {
+		t.Errorf("%+v, and %+v", s.Clocks(), w.Failures.Count())
 	}
 }

@@ -32,6 +32,9 @@ type Stream struct {
 	clocks   clocks
 	// keepBytes is the largest sample buffer that is used again.
 	keepBytes int
+	// dropsOutgrown is set where tensors vary in size and only their count is used. One that outgrows its slot is then
+	// not kept, as a batch of them could take any amount of memory.
+	dropsOutgrown bool
 
 	ctx               context.Context
 	cancel            context.CancelCauseFunc
@@ -57,6 +60,7 @@ func (p *Pipeline) Start(ctx context.Context, o *Order, readOptions func() loade
 		layout: l, engine: p.engine, order: o, failures: w.Failures, keepBytes: int(3*ImageBytes(w.Data.Info())) + 3*4096,
 		empty: make(chan *group, l.groups), ready: make(chan *group, l.groups), ended: make(chan struct{}),
 		restoreProcs: limitProcs(p.Engine(), l.Workers), stallCheck: time.NewTicker(StallLimit),
+		dropsOutgrown: !l.InOrder && w.Decode.Recipe.Width == 0,
 	}
 	if l.ReadOnly {
 		// Reading alone meets only some kinds of failure, and would distort their share.

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"errors"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -33,7 +34,11 @@ func (s *Stream) work(w worker) {
 		if g == nil {
 			return
 		}
-		s.clocks.starved.add(time.Since(idleSince))
+		if s.layout.lacksGroups() {
+			s.clocks.shortOfMemory.add(time.Since(idleSince))
+		} else {
+			s.clocks.starved.add(time.Since(idleSince))
+		}
 		g.slots = g.slots[:0]
 		g.pending.Store(1)
 		// A group can straddle two batches, and then goes in parts.
@@ -62,7 +67,10 @@ func (s *Stream) submit(w worker, g *group, first int) {
 		if at.batch.names != nil {
 			at.batch.names[at.index] = samples[i].Name()
 		}
-		jobs[i] = decode.Job{Source: dataset.Source(&samples[i]), Seed: g.seeds[first+i], Tensor: &at.batch.tensors[at.index]}
+		jobs[i] = decode.Job{Source: dataset.Source(&samples[i]), Seed: g.seeds[first+i], Tensor: &at.batch.tensors[at.index], Context: s.ctx}
+		if s.dropsOutgrown {
+			jobs[i].Use = func(*decode.Tensor) {}
+		}
 	}
 	start := time.Now()
 	g.pending.Add(1)
@@ -79,21 +87,25 @@ func (s *Stream) submit(w worker, g *group, first int) {
 
 // count records the outcome of finished jobs.
 func (s *Stream) count(samples []loader.Sample, jobs []decode.Job) {
-	var inGoDecoders, resizing time.Duration
+	var inGoDecoders, resizing, shortOfMemory time.Duration
 	decoded := 0
 	for i, job := range jobs {
 		inGoDecoders += job.GoTime
 		resizing += job.ResizeTime
-		if job.Err != nil {
-			s.fail(&samples[i], job.Err)
-		} else {
+		shortOfMemory += job.MemoryWait
+		switch {
+		case job.Err == nil:
 			decoded++
+		case !errors.Is(job.Err, s.ctx.Err()): // a wait for memory that was cut short is no bad record
+			s.fail(&samples[i], job.Err)
 		}
 	}
 	s.failures.succeed(decoded)
 	s.clocks.attempts.Add(int64(len(jobs)))
 	s.clocks.inGoDecoders.add(inGoDecoders)
 	s.clocks.resizing.add(resizing)
+	s.clocks.shortOfMemory.add(shortOfMemory)
+	s.clocks.busy.add(-shortOfMemory)
 }
 
 // recycle returns a group to the readers once its worker and its engine are both done with it.

@@ -9,18 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/iobound/iobound/internal/host"
 	"github.com/iobound/iobound/loader"
 )
 
-const (
-	// minWorkers keeps slow storage busy on a machine with few CPUs.
-	minWorkers = 16
-	// jobsAhead is how far each worker may run ahead of the one job that is being waited for.
-	jobsAhead = 4
-	// stopGrace is how long a scan that stops early waits for its goroutines. One may be stuck in a read for ever.
-	stopGrace = 200 * time.Millisecond
-)
+// stopGrace is how long a scan that stops early waits for its goroutines. One may be stuck in a read for ever.
+const stopGrace = 200 * time.Millisecond
 
 // NoIndex is the index of a sample whose place in the source is not known.
 const NoIndex = -1
@@ -33,7 +26,7 @@ type Item struct {
 	Err   error
 }
 
-// A Worker belongs to one goroutine.
+// A Worker is used by one goroutine at a time.
 type Worker[T any] interface {
 	// Process must keep none of the sample's memory.
 	Process(Item) T
@@ -42,7 +35,7 @@ type Worker[T any] interface {
 
 // Scanner says what to do with each sample. The outcomes do not depend on the number of workers.
 type Scanner[T any] struct {
-	// Workers takes its default unless it is above 0.
+	// Workers is how many samples are read at once, as far as memory allows. It takes its default unless it is above 0.
 	Workers   int
 	Shuffle   bool
 	Seed      uint64
@@ -55,20 +48,23 @@ type Scanner[T any] struct {
 
 // Dataset scans a whole data set.
 func (s Scanner[T]) Dataset(ctx context.Context, data *loader.Dataset) error {
-	if data.Info().Streams {
-		return s.run(ctx, nil, streamJobs(ctx, data, s.order(data.Units())))
+	info := data.Info()
+	imageBytes := info.Bytes / int64(max(info.Images, 1))
+	if info.Streams {
+		return s.run(ctx, nil, newPools(s.Workers, max(imageBytes, jobBytes)), streamJobs(ctx, data, s.order(data.Units())))
 	}
 	span := 1
 	if !s.Shuffle {
 		span = unitsPerSpan(data)
 	}
 	spans := (data.Units() + span - 1) / span
-	return s.run(ctx, data, spanJobs(span, s.order(spans)))
+	bytes := max(imageBytes, info.Bytes/int64(max(spans, 1)))
+	return s.run(ctx, data, newPools(s.Workers, bytes), spanJobs(span, s.order(spans)))
 }
 
 // Samples scans samples that have been read already, in their order.
 func (s Scanner[T]) Samples(ctx context.Context, samples []loader.Sample) error {
-	return s.run(ctx, nil, sampleJobs(samples))
+	return s.run(ctx, nil, newPools(s.Workers, 0), sampleJobs(samples))
 }
 
 // task is a job, and where its outcomes go.
@@ -83,21 +79,21 @@ type future[T any] struct {
 	outcomes <-chan []T
 }
 
-// run gives each worker a reader of data, unless that is nil because the jobs bring their samples.
-func (s Scanner[T]) run(ctx context.Context, data *loader.Dataset, jobs iter.Seq2[job, error]) error {
-	workers := s.Workers
-	if workers <= 0 {
-		workers = max(minWorkers, host.CPUs())
+// run reads from data, unless that is nil because the jobs bring their samples.
+func (s Scanner[T]) run(ctx context.Context, data *loader.Dataset, size pools, jobs iter.Seq2[job, error]) error {
+	workers, err := s.newWorkerPool(size.workers)
+	if err != nil {
+		return err
 	}
-	tasks := make(chan task[T], jobsAhead*workers)
-	futures := make(chan future[T], jobsAhead*workers)
+	tasks := make(chan task[T], size.ahead)
+	futures := make(chan future[T], size.ahead)
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var group sync.WaitGroup
-	for range workers {
+	for range size.readers {
 		group.Go(func() {
-			if err := s.work(ctx, data, tasks); err != nil {
+			if err := work(ctx, data, workers, tasks); err != nil {
 				stop(err)
 			}
 		})
@@ -110,12 +106,22 @@ func (s Scanner[T]) run(ctx context.Context, data *loader.Dataset, jobs iter.Seq
 		}
 	})
 
+	finished := make(chan struct{})
+	go func() {
+		group.Wait()
+		workers.close()
+		close(finished)
+	}()
+
 	if err := s.collect(ctx, futures); err != nil {
 		stop(err)
-		waitAtMost(&group, stopGrace)
+		select {
+		case <-finished:
+		case <-time.After(stopGrace):
+		}
 		return err
 	}
-	group.Wait()
+	<-finished
 	return context.Cause(ctx)
 }
 
@@ -135,7 +141,7 @@ func dispatch[T any](ctx context.Context, jobs iter.Seq2[job, error], tasks chan
 	return nil
 }
 
-func (s Scanner[T]) work(ctx context.Context, data *loader.Dataset, tasks <-chan task[T]) error {
+func work[T any](ctx context.Context, data *loader.Dataset, workers workerPool[T], tasks <-chan task[T]) error {
 	var reader *loader.Reader
 	if data != nil {
 		var err error
@@ -145,19 +151,15 @@ func (s Scanner[T]) work(ctx context.Context, data *loader.Dataset, tasks <-chan
 		}
 		defer reader.Close()
 	}
-	worker, err := s.NewWorker()
-	if err != nil {
-		return err
-	}
-	defer worker.Close()
 	var sample loader.Sample
 	for t := range tasks {
 		var outcomes []T
 		for _, item := range t.items {
-			if err := ctx.Err(); err != nil {
+			outcome, err := workers.process(ctx, item)
+			if err != nil {
 				return err
 			}
-			outcomes = append(outcomes, worker.Process(item))
+			outcomes = append(outcomes, outcome)
 		}
 		if reader != nil {
 			// A unit of a packed file holds any number of samples.
@@ -166,7 +168,11 @@ func (s Scanner[T]) work(ctx context.Context, data *loader.Dataset, tasks <-chan
 				index = NoIndex
 			}
 			for err := range read(reader, t.first, t.end, &sample) {
-				outcomes = append(outcomes, worker.Process(Item{&sample, index, err}))
+				outcome, err := workers.process(ctx, Item{&sample, index, err})
+				if err != nil {
+					return err
+				}
+				outcomes = append(outcomes, outcome)
 			}
 		}
 		if err := ctx.Err(); err != nil {
@@ -227,16 +233,4 @@ func receive[T any](ctx context.Context, from <-chan T) (T, error) {
 	case <-ctx.Done():
 	}
 	return value, context.Cause(ctx)
-}
-
-func waitAtMost(group *sync.WaitGroup, limit time.Duration) {
-	finished := make(chan struct{})
-	go func() {
-		group.Wait()
-		close(finished)
-	}()
-	select {
-	case <-finished:
-	case <-time.After(limit):
-	}
 }
