@@ -12,6 +12,7 @@ import (
 	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/decode"
+	"github.com/iobound/iobound/internal/memory"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -65,9 +66,17 @@ func (r *run) preview(ctx context.Context) error {
 func (r *run) chooseBatchSize(context.Context) error {
 	h, order := &r.harness, r.newOrder()
 	h.BatchSize = cmp.Or(r.settings.BatchSize, h.DefaultBatchSize())
+	r.limitMemory(h.Layout(max(slices.Max(r.settings.Workers), h.CPUs), order))
 	h.Cache = pagecache.New(h.Workload, order)
 	r.out.Settings.BatchSize = h.BatchSize
 	return h.CheckMemory(h.Layout(max(slices.Max(r.settings.Workers), h.CPUs), order), r.group.Allocation().Memory())
+}
+
+// limitMemory gives the images in flight most of what the batches leave of this rank's memory.
+func (r *run) limitMemory(l pipeline.Layout) {
+	batches := int64(l.Batches) * int64(l.BatchSize) * int64(r.harness.SlotBytes)
+	r.onClose(memory.Limit((r.group.Allocation().Memory() - batches) / 4 * 3))
+	r.harness.ReadAhead = memory.ReadAhead()
 }
 
 // checkEngine fails early if the engine cannot run, and names it in the result.

@@ -35,6 +35,8 @@ func doubt(r *result.Result, t terms) string {
 		full := judgedPoint(r)
 		return fmt.Sprintf("%s against a demand of %s, but the pipeline got only %s of %s, and all of them would be enough%s",
 			t.delivers, t.demand, twoDigits(full.ImagesPerSec*full.CPUMillisPerImage/1000), human.Count(r.Host.CPUs, "CPU"), otherProcesses(r))
+	case "memory":
+		return fmt.Sprintf("%s against a demand of %s, but memory was too short to decode these images on every CPU", t.delivers, t.demand)
 	case "uneven_reads":
 		return fmt.Sprintf("%s against a demand of %s and the workers wait for reads, yet reading alone is fast enough", t.delivers, t.demand)
 	case "lower_bound":
@@ -81,6 +83,8 @@ func unclearAdvice(r *result.Result) string {
 		return noiseAdvice(r)
 	case "cpus_unused":
 		return "Run again when no other process or quota takes CPU time. If training will meet them too, they are the limit."
+	case "memory":
+		return "Run again with more memory. If training has no more, store smaller images: iobound pack --resize."
 	case "uneven_reads":
 		return "Reading may compete with decoding for the CPUs, as a FUSE mount does, or the storage may stall at times. Watch top during a run with more --trials."
 	case "lower_bound":

@@ -78,6 +78,8 @@ func (r *Result) doubtOfStage(s supply, m machine, fed Rate) string {
 	withFasterDecoders := m.times(1 / (1 - m.full.GoDecoderShare*(1-1.0/goDecoderHandicap)))
 	decoding := m.slowest == "decode"
 	switch {
+	case m.full.SlowedByMemory(r.Host.CPUs) && (decoding || m.reading.ImagesPerSec >= fed.ImagesPerSec):
+		return "memory"
 	case decoding && r.Pipeline.Engine == "go":
 		return "go_engine"
 	case !m.below(fed), s.from != "" && supplyLow < surelyNear*m.ImagesPerSec:

@@ -30,7 +30,7 @@ func (r *Result) contradiction(v *Verdict, s supply, m machine) string {
 	job := r.Achieved
 	timed, dataBound := job.DataWaitShare != nil, v.Bound != "gpu" && v.Bound != "unclear"
 	switch {
-	case v.Unclear == "go_engine" || v.Unclear == "go_decoders" || v.Unclear == "unlike_cache":
+	case v.Unclear == "go_engine" || v.Unclear == "go_decoders" || v.Unclear == "unlike_cache" || v.Unclear == "memory":
 		return ""
 	case job.waits() && (v.Bound == "gpu" || r.Demand.Origin == "" && !r.Demand.LowerBound && !r.fallsShort()):
 		return "data_timer" // it waits, though the loader is fast enough or the GPUs are full

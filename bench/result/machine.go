@@ -100,6 +100,12 @@ func (p Point) CPUShare(cpus int) float64 {
 	return p.ImagesPerSec * p.CPUMillisPerImage / 1000 / float64(min(p.Workers, cpus))
 }
 
+// SlowedByMemory reports whether the bound on memory kept CPUs idle that had a worker.
+func (p Point) SlowedByMemory(cpus int) bool {
+	const nearlyAll = 0.9
+	return float64(p.Workers)*(1-p.MemoryWaitShare) < nearlyAll*float64(min(p.Workers, cpus))
+}
+
 // slowerOfStorageAndDecode holds storage against what the CPUs could decode if reads never kept them waiting.
 func (r *Result) slowerOfStorageAndDecode(full Point) string {
 	if storage := r.Storage.Rate(); storage != nil && r.onGPU() {

@@ -119,6 +119,8 @@ type Point struct {
 	CPUMillisPerImage float64 `json:"cpu_ms_per_image"`
 	// StarvedShare is the share of their time that the workers waited for reads.
 	StarvedShare float64 `json:"starved_share"`
+	// MemoryWaitShare is the share that they waited because the images in flight would have passed the bound on memory.
+	MemoryWaitShare float64 `json:"memory_wait_share,omitempty"`
 	// GoDecoderShare is the share of their working time spent in Go's slower decoders.
 	GoDecoderShare  float64 `json:"go_decoder_share"`
 	Readers         int     `json:"readers"`

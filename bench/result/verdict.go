@@ -5,7 +5,7 @@ type Verdict struct {
 	// Bound is "gpu", "loader", "storage", "decode", "transfer" or "unclear".
 	Bound string `json:"bound"`
 	// Unclear says why, if so: "overlap", "noisy", "cpus_unused", "uneven_reads", "lower_bound", "go_engine",
-	// "go_decoders", "unlike_cache", "data_timer", "job_slower", "job_faster", "unfinished" or "cpu_only".
+	// "go_decoders", "memory", "unlike_cache", "data_timer", "job_slower", "job_faster", "unfinished" or "cpu_only".
 	Unclear string `json:"unclear,omitempty"`
 	// Cause says why a traced job waits: "transform", "decode", "storage", "collate", "workers", "worker_start",
 	// "threads", "affinity" or "transfer".

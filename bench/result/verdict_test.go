@@ -68,6 +68,7 @@ func TestVerdicts(t *testing.T) {
 		"engine go is enough":          {3000, func(r *Result) { r.Pipeline.Engine = "go" }, "gpu", 3000},
 		"engine go waits for storage":  {3000, func(r *Result) { slowStorage(r); r.Pipeline.Engine = "go" }, "storage", 1000},
 		"PNG might be enough":          {8000, func(r *Result) { r.Pipeline.GoDecoderShare = 0.9 }, "unclear go_decoders", 4000},
+		"memory held the workers back": {20000, func(r *Result) { r.Pipeline.MemoryWaitShare = 0.5 }, "unclear memory", 4000},
 		"PNG would not be enough":      {20000, func(r *Result) { r.Pipeline.GoDecoderShare = 0.9 }, "decode", 4000},
 		"few workers on a big machine": {3000, func(r *Result) { r.Pipeline.Point = Point{Workers: 2, Rate: around(1000), CPUMillisPerImage: 2} }, "gpu", 3000},
 	} {

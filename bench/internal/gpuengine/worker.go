@@ -142,6 +142,7 @@ func (w *Worker) decode(t *task, why route) {
 	t.route, t.pixels = why, w.engine.buffers.Get().(*decode.Tensor)
 	jobs := []decode.Job{{Source: t.job.Source, Seed: t.job.Seed, Tensor: t.pixels}}
 	w.cpu.Submit(jobs, func() {})
+	t.job.MemoryWait = jobs[0].MemoryWait
 	if t.job.GoTime, t.job.ResizeTime = jobs[0].GoTime, jobs[0].ResizeTime; jobs[0].Err != nil {
 		w.engine.finish(t, jobs[0].Err)
 		return

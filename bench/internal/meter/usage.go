@@ -47,6 +47,7 @@ func (u *usage) describe(p *result.Point, onGPU bool) {
 	c, wall := u.stream, max(u.wall, 1)
 	p.CPUMillisPerImage = 1000 * share(u.cpu, wall) / p.ImagesPerSec
 	p.StarvedShare = min(1, share(c.Starved, wall)/float64(p.Workers))
+	p.MemoryWaitShare = min(1, share(c.ShortOfMemory, wall)/float64(p.Workers))
 	p.OtherCPUs = u.otherCPUSeconds / wall.Seconds()
 	p.ThrottledShare = u.throttledSeconds / wall.Seconds()
 	p.Calibration = calibrate.Whole(slices.Clone(u.calibration))
@@ -65,7 +66,7 @@ func (u *usage) describe(p *result.Point, onGPU bool) {
 		}
 	}
 	addStage("read", c.ReadersBusy, 0, c.ReadersBlocked)
-	addStage("decode", c.Busy, c.Starved, c.Blocked)
+	addStage("decode", max(c.Busy, 0), c.Starved, c.Blocked+c.ShortOfMemory)
 }
 
 func share(part, whole time.Duration) float64 { return float64(part) / float64(whole) }

@@ -136,6 +136,7 @@ func sumPoints(all []*result.Point) result.Point {
 		p.CPUMillis.Decode += byImage * own.CPUMillis.Decode
 		p.CPUMillis.Resize += byImage * own.CPUMillis.Resize
 		p.StarvedShare += byRank * own.StarvedShare
+		p.MemoryWaitShare += byRank * own.MemoryWaitShare
 		p.GoDecoderShare += byRank * own.GoDecoderShare
 		p.ThrottledShare += byRank * own.ThrottledShare
 	}

@@ -16,6 +16,7 @@ func TestWhatDistortsARateOrAwaitsTrainingIsWarnedOf(t *testing.T) {
 		"does not fit":           func(r *Run) { r.Storage.Fits = false },
 		"ran out in 40%":         func(r *Run) { r.Pipeline.ThrottledShare = 0.4 },
 		"Other processes kept":   func(r *Run) { r.Pipeline.OtherCPUs = float64(cpus) / 2 },
+		"waited for memory 50%":  func(r *Run) { r.Pipeline.MemoryWaitShare, r.Pipeline.CPUMillisPerImage = 0.5, float64(cpus)/2 },
 		"can need 154 MB":        func(r *Run) { *r.SharedMemory = 64 << 20 },
 		"waited 30% of the time": func(r *Run) { r.Paced = &result.Paced{WaitShare: 0.3} },
 		"only 1 of 6 trials":     func(r *Run) { r.PlannedTrials = 6 },
