@@ -116,11 +116,11 @@ func (a *Account) Reserve(ctx context.Context, bytes int64) (waited time.Duratio
 		return waited, err
 	}
 	a.held = turn
-	if bytes <= p.size || bytes <= available() {
+	if bytes <= p.size/2 {
 		return waited, nil
 	}
-	debug.FreeOSMemory() // what earlier images left does not count as available
-	if free := available(); bytes > free {
+	debug.FreeOSMemory() // there is no room for the gaps that earlier images left in the heap
+	if free := available(); bytes > max(free, p.size) {
 		return waited, fmt.Errorf("too large: decoding it takes %s of memory, and %s is available", human.Bytes(bytes), human.Bytes(free))
 	}
 	return waited, nil
@@ -134,9 +134,9 @@ func (a *Account) Release() {
 	if !a.Borrowed() {
 		return
 	}
-	// Left to itself, the collector lets the heap double first.
 	p := a.pool
 	if p.garbage.Add(a.held) >= min(p.size/4, mostGarbage) {
+		// Left to itself, the collector lets the heap double first.
 		p.garbage.Store(0)
 		runtime.GC()
 	}
