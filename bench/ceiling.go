@@ -73,7 +73,8 @@ func (r *tracedRun) openTypedData(ctx context.Context) error {
 // measureCeiling comes once the job is gone. The verdict stands without it.
 func (r *tracedRun) measureCeiling(ctx context.Context) error {
 	s := r.settings
-	if len(s.Paths) == 0 && (s.TestIO || s.Job.Observe) || s.Job.Observe && ctx.Err() != nil {
+	isInterrupted := ctx.Err() != nil
+	if len(s.Paths) == 0 && (s.TestIO || s.Job.Observe) || s.Job.Observe && isInterrupted {
 		return nil
 	}
 	err := r.findData(ctx)

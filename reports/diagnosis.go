@@ -15,10 +15,10 @@ type fact struct{ Name, Text string }
 
 // facts lists those that a result has.
 func facts(r *result.Result) []fact {
-	return append(append(logFacts(r), clusterFacts(r)...), withText([]fact{
+	return slices.Concat(logFacts(r), clusterFacts(r), withText([]fact{
 		{"epochs", epochLine(r)}, {"paced", pacedLine(r.Paced)}, {"disk", diskLine(r)}, {"CPU", cpuLine(r)},
 		{"nvJPEG", gpuDecodingLine(r)}, {"GPUs", deviceLine(r)}, {"workers", sweepLine(&r.Pipeline)}, {"data", dataLine(r.Dataset)}, {"recipe", recipeLine(r.Settings)},
-	})...)
+	}))
 }
 
 func withText(all []fact) []fact {

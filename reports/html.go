@@ -63,7 +63,7 @@ type runView struct {
 	Fixes                            []fact
 	Workers                          *sweepView
 	Readers, Orders, RankBars        []barView
-	RankFacts                        []fact
+	RankFacts, LogFacts              []fact
 	PacedText                        string
 	Facts, Data                      []fact
 	Thumbnails                       []thumbnailView
@@ -91,6 +91,7 @@ func newRunView(name string, r *result.Result, scale []stageRate) runView {
 		Data: profileFacts(r), Machine: machineLine(r) + ", " + r.Host.Platform, Repeat: human.ShellLine(r.Command), Findings: newGuardView(r.Guard),
 	}
 	v.RankBars, v.RankFacts = rankBars(r), clusterFacts(r)
+	v.LogFacts = logFacts(r)
 	v.Facts = slices.DeleteFunc(facts(r), func(f fact) bool { return !slices.Contains([]string{"epochs", "disk", "CPU", "GPUs"}, f.Name) })
 	if r.Verdict != nil {
 		v.Training, v.Advice = human.Number(r.Verdict.PredictedImagesPerSec)+" img/s: "+prediction(r), strings.Join(append([]string{advice(r)}, lastSteps(r)...), " ")

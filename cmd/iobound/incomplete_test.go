@@ -44,3 +44,14 @@ func TestVerifyFailsForAFolderThatCannotBeListed(t *testing.T) {
 		t.Errorf("%+v", found.Bad)
 	}
 }
+
+func TestVerifyFailsForAFileThatIsCutBeforeItsFirstImage(t *testing.T) {
+	photo := testkit.JPEG(16, 16, 1)
+	rec, _ := testkit.RecordIO(testkit.ImageRecord(photo, 1))
+	t.Chdir(testkit.Files(t, map[string][]byte{"a.tar": testkit.Tar(testkit.Member{Name: "0.jpg", Data: photo})[:300], "a.rec": rec[:3]}))
+	for _, path := range []string{"a.tar", "a.rec"} {
+		if o := iobound(t, "inspect --verify "+path); o.status != exitFailed || !strings.Contains(o.stdout+o.stderr, "truncated") {
+			t.Errorf("%s: %+v", path, o)
+		}
+	}
+}

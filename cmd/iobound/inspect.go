@@ -56,6 +56,10 @@ func (f *inspectFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	defer limitMemory(f.options.Open)()
 	found, err := f.inspect(cmd.Context(), paths, &progress{terminal: terminalOrNil(cmd.ErrOrStderr())})
+	if f.verify && errors.Is(err, loader.ErrIncomplete) {
+		tell(cmd.ErrOrStderr(), err.Error())
+		return errFoundBad
+	}
 	if err != nil {
 		return err
 	}

@@ -124,6 +124,13 @@ static void decode_crop(bridge_decoder *d, int grey, JDIMENSION x, JDIMENSION y,
     d->width = x + width + (x + width < jpeg->output_width) - d->x;
     jpeg_crop_scanline(jpeg, &d->x, &d->width);
     if ((size_t)d->width * 4 > stride) fail((j_common_ptr)jpeg, "the crop is larger than its buffer");
+#if LIBJPEG_TURBO_VERSION_NUMBER < 2000000
+    // Skipping rows of a progressive file gives wrong pixels in these versions, so they are read and dropped.
+    if (jpeg_has_multiple_scans(jpeg)) {
+        read_rows(jpeg, pixels, 0, y, grey);
+        y = 0;
+    }
+#endif
     if (y > 0) jpeg_skip_scanlines(jpeg, y);
     read_rows(jpeg, pixels, stride, height, grey);
     jpeg_abort_decompress(jpeg);
