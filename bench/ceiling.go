@@ -70,11 +70,18 @@ func (r *tracedRun) openTypedData(ctx context.Context) error {
 	return r.ceiling.open(ctx, r.settings, r.settings.Paths)
 }
 
+// wantsCeiling is false for a job that was only watched or only loaded, unless its data was named. Ctrl-C ends a watch for good.
+func (r *tracedRun) wantsCeiling(ctx context.Context) bool {
+	s := r.settings
+	if s.Job.Observe {
+		return len(s.Paths) > 0 && ctx.Err() == nil
+	}
+	return len(s.Paths) > 0 || !s.TestIO
+}
+
 // measureCeiling comes once the job is gone. The verdict stands without it.
 func (r *tracedRun) measureCeiling(ctx context.Context) error {
-	s := r.settings
-	isInterrupted := ctx.Err() != nil
-	if len(s.Paths) == 0 && (s.TestIO || s.Job.Observe) || s.Job.Observe && isInterrupted {
+	if !r.wantsCeiling(ctx) {
 		return nil
 	}
 	err := r.findData(ctx)
