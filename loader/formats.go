@@ -5,6 +5,7 @@ import (
 	"github.com/iobound/iobound/loader/internal/experiment"
 	"github.com/iobound/iobound/loader/internal/folder"
 	"github.com/iobound/iobound/loader/internal/format"
+	"github.com/iobound/iobound/loader/internal/huggingface"
 	"github.com/iobound/iobound/loader/internal/imdb"
 	"github.com/iobound/iobound/loader/internal/list"
 	"github.com/iobound/iobound/loader/internal/recordio"
@@ -18,6 +19,7 @@ import (
 var formats = format.Table{
 	recordio.Format{},
 	tar.Format{},
+	huggingface.Format{},
 	imdb.Format{},
 	roidb.Format{},
 	experiment.Format{},
