@@ -99,10 +99,9 @@ func (c *column) readBytes(a *array, i int64, v *columnar.Value) error {
 		if to > c.stored.Size() {
 			return errBadArray
 		}
-		if v.TooLarge = c.limits.Record(to - from); v.TooLarge != nil {
-			return nil
+		if v.TooLarge = c.limits.Record(to - from); v.TooLarge == nil {
+			v.Bytes, err = columnar.ReadBytes(io.NewSectionReader(c.stored, from, to-from), v.Bytes, to-from)
 		}
-		v.Bytes, err = columnar.ReadBytes(io.NewSectionReader(c.stored, from, to-from), v.Bytes, to-from)
 		return err
 	}
 	if from < c.consumed {

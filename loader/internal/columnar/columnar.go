@@ -146,7 +146,7 @@ func Truncatedf(format string, args ...any) error {
 	return damageError("truncated: " + fmt.Sprintf(format, args...) + "; copy or download the file again")
 }
 
-// Recover, when deferred, turns a library's panic on bad bytes into an error about the named part.
+// Recover turns a library's panic on bad bytes into an error about the named part. It must be deferred.
 func Recover(err *error, part string) {
 	if recover() != nil {
 		*err = Corruptf("%s cannot be read", part)

@@ -90,7 +90,7 @@ func (t *tree) chooseByCard(ctx context.Context, info *format.Info) []shard {
 		if i > 0 || len(configs) > 1 && c.preference() == 0 {
 			info.Warnf("The card lists several configs (%s), and %s is read. For another, give its folder or its files.", format.Listed(names), c.Name)
 		} else if len(configs) > 1 {
-			info.Understood = "Of the card's configs (" + format.Listed(names) + "), the default is read; for another, give its folder or its files."
+			info.Understand("Of the card's configs (" + format.Listed(names) + "), the default is read; for another, give its folder or its files.")
 		}
 		return shards
 	}

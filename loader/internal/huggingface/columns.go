@@ -177,10 +177,11 @@ func (c *columns) explain(apart bool) string {
 		text += " and masks in " + quoted(masks)
 	}
 	text += " (--column names others)."
+	text += c.explainLabel()
 	if c.severalImages() && !apart {
-		text += " A row is one sample (--samples files counts each image)."
+		text += " A row is one sample. " + format.CountFilesHint
 	}
-	return text + c.explainLabel()
+	return text
 }
 
 func (c *columns) explainLabel() string {

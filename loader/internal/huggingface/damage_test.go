@@ -16,6 +16,7 @@ import (
 )
 
 func singleFiles(tb testing.TB) (files [][]byte) {
+	tb.Helper()
 	entries, err := os.ReadDir(tables)
 	testkit.Check(tb, err)
 	for _, entry := range entries {
@@ -71,6 +72,7 @@ func TestDamageEndsOnlyItsRowGroup(t *testing.T) {
 
 // readAnything checks that a file gives a sample or an error for each of its rows, but for those that an error names.
 func readAnything(t *testing.T, path string, data []byte) {
+	t.Helper()
 	const mostRows = 10_000
 	testkit.Check(t, os.WriteFile(path, data, 0o666))
 	d, err := loader.Open(t.Context(), []string{path}, loader.Options{MaxRecordBytes: 1 << 20, MaxInflatedBytes: 16 << 20})

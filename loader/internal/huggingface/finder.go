@@ -37,7 +37,7 @@ func findImages(ctx context.Context, s store.Store, shard, root string, names []
 		roots = append(foldersAbove(shard, parents), "")
 	}
 	first := strings.ReplaceAll(names[0], `\`, "/")
-	for cut := 0; cut < len(first); cut++ {
+	for cut := range len(first) {
 		if cut > 0 && first[cut-1] != '/' {
 			continue
 		}

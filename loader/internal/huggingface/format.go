@@ -63,7 +63,7 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	if err != nil {
 		return nil, err
 	}
-	d := &dataSet{store: r.Store, limits: r.Budget.Limits, shards: shards, apart: r.Options.Samples == "files"}
+	d := &dataSet{store: r.Store, limits: r.Budget.Limits, shards: shards, apart: r.Options.CountsFiles()}
 	if d.columns, err = chooseColumns(ctx, r, files[0]); err != nil {
 		return nil, err
 	}
@@ -109,6 +109,6 @@ func (d *dataSet) describe(info *format.Info) {
 	}
 	info.Layout = fmt.Sprintf("%s, %s", human.Count(len(d.files), d.files[0].kind+" file"), d.files[0].countBlocks(blocks))
 	info.Root = d.finder.root
-	info.Understood = strings.TrimSpace(info.Understood + " " + d.columns.explain(d.apart))
+	info.Understand(d.columns.explain(d.apart))
 	info.Packed = true
 }

@@ -20,7 +20,10 @@ import (
 
 const tables = "testdata/tables/"
 
-func fixture(t testing.TB, name string) []byte { return testkit.Read(t, tables+name) }
+func fixture(tb testing.TB, name string) []byte {
+	tb.Helper()
+	return testkit.Read(tb, tables+name)
+}
 
 func want[T any](t *testing.T, what string, got, wanted T) {
 	t.Helper()

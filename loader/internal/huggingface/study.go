@@ -25,16 +25,20 @@ func (s *source) study(ctx context.Context, r *format.Request) error {
 			return err
 		}
 	}
-	spans := s.studiedSpans()
-	t := s.tally(ctx, spans)
+	t := s.tally(ctx, s.studiedSpans())
 	s.imagesPerRow = max(1, float64(t.images)/float64(max(1, t.rows)))
+	s.studyPaths(ctx, r, t)
+	return nil
+}
+
+func (s *source) studyPaths(ctx context.Context, r *format.Request, t tally) {
 	if len(t.paths) == 0 {
 		if r.Options.Root != "" {
 			r.Info.Warnf("--root is not used: this data set holds its images itself.")
 		}
 		// Later rows may still have only a path.
 		s.finder.root = r.Options.Root
-		return nil
+		return
 	}
 	s.finder = findImages(ctx, s.store, s.files[0].path, r.Options.Root, t.paths)
 	if s.finder.err != nil && len(t.paths) < t.images {
@@ -42,11 +46,10 @@ func (s *source) study(ctx context.Context, r *format.Request) error {
 	}
 	if s.finder.err != nil {
 		r.Info.Warnf("%v.", s.finder.err)
-		return nil
+		return
 	}
 	bytes := store.TotalSize(ctx, s.store, len(t.paths), func(i int) string { return s.finder.locate(t.paths[i]) })
 	s.outsideBytesPerRow = float64(bytes) / float64(max(1, t.rows))
-	return nil
 }
 
 func (s *source) studiedSpans() (spans []span) {

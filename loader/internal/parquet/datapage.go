@@ -141,7 +141,7 @@ func decodeLevels(runs []byte, most, count int) (levels []uint8, err error) {
 }
 
 func (d *dataPage) usesDictionary() bool {
-	return d.encoding == format.RLEDictionary || d.encoding == format.PlainDictionary
+	return d.encoding == format.RLEDictionary || d.encoding == oldDictionary
 }
 
 // readIndexes reads the values of a page that uses the dictionary.

@@ -7,6 +7,9 @@ import (
 	"github.com/iobound/iobound/loader/internal/columnar"
 )
 
+// oldDictionary is what version 1 of the format calls the encoding of both a dictionary and its indexes.
+const oldDictionary = format.PlainDictionary //nolint:staticcheck // such files are common
+
 var errBadIndex = columnar.Corruptf("a row refers to a value that the dictionary lacks")
 
 // dictionary reads a dictionary page only as far as the rows have needed it. Writers add values in
@@ -29,7 +32,7 @@ func openDictionary(p *pages, header *format.PageHeader, l *leaf) (*dictionary, 
 	if h.NumValues < 0 || h.NumValues > min(header.UncompressedPageSize/leastValueBytes, maxPageEntries) {
 		return nil, columnar.Corruptf("a dictionary claims %d values", h.NumValues)
 	}
-	if h.Encoding != format.Plain && h.Encoding != format.PlainDictionary {
+	if h.Encoding != format.Plain && h.Encoding != oldDictionary {
 		return nil, unsupportedEncoding(h.Encoding)
 	}
 	d := &dictionary{uses: make([]int32, h.NumValues), kept: map[int]columnar.Value{}, limits: p.limits}

@@ -105,7 +105,7 @@ class Writer:
             {
                 "note": pa.array(["a" * 20 * (i % 2) for i in range(n)], pa.string_view()),
                 "source": pa.array(["ab"[i % 2] for i in range(n)]).dictionary_encode(),
-                "scores": pa.array([[("a", i)] for i in range(n)], pa.map_(pa.string(), pa.int8())),
+                "scores": pa.array([[("a", i % 100)] for i in range(n)], pa.map_(pa.string(), pa.int8())),
                 "image": self.images(n),
                 "views": [None if i % 5 == 4 else [*self.images(i % 3), *[None] * (i % 2)] for i in range(n)],
                 "label": pa.array([self.random.randrange(-1, 1000) for _ in range(n)], pa.int16()),
