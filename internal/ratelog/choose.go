@@ -14,6 +14,8 @@ const (
 	rivalShare, rivalFactor = 0.5, 1.2
 )
 
+var errAllZero = errors.New("all of its rates are zero, so nothing was loaded in that time; give one in which the program gets going")
+
 // choose picks the series to go by, or says why there is none.
 func (p *Parser) choose(scope Scope) (*series, error) {
 	var fitting, unfitting []*series
@@ -43,7 +45,7 @@ func (p *Parser) choose(scope Scope) (*series, error) {
 func (p *Parser) whyNone() error {
 	switch {
 	case slices.ContainsFunc(p.series, func(s *series) bool { return s.leadingZeros > 0 }):
-		return errors.New("all of its rates are zero, so nothing was loaded in that time; give one in which the program gets going")
+		return errAllZero
 	case p.otherLines > 0:
 		return errors.New("its only rates are those of validation, testing or other work; give one with training steps in it")
 	case p.lines == 0:
@@ -57,7 +59,7 @@ func (p *Parser) whyNone() error {
 // standing is lower for a series that is more surely training's, and tells more of it.
 func (s *series) standing(scope Scope) []int {
 	trains := s.source <= fromProgram || s.trains || s.source != fromBar && s.lines >= loopLines
-	needsBatch := s.perBatch && scope.BatchSize == 0 && (s.lines == 0 || s.latest().images == 0)
+	needsBatch := s.perBatch && scope.BatchSize == 0 && !s.showsBatch()
 	isDoubtful := s.doubt&(bareTime|noRateUnit) != 0
 	isSummary := s.source == fromSummary && !needsBatch && scope.BatchSize > 0
 	var standing []int

@@ -3,42 +3,47 @@ package ratelog
 import (
 	"math"
 	"regexp"
-	"strings"
 )
 
 // dialect is what is known of a program whose lines are named fields, beyond what the names say.
 type dialect struct {
 	program string
-	// hint is in every such line, and is far cheaper to look for than the sign.
-	hint   string
-	sign   *regexp.Regexp
-	adjust func(e *entry, c *memory)
+	sign    *regexp.Regexp
+	adjust  func(e *entry, c *memory)
 }
 
 const torchvision = "torchvision's references"
 
 var dialects = []dialect{
-	{torchvision, "img/s:", regexp.MustCompile(`Epoch: \[\d+\]\s+\[.*img/s:.*\btime:\s*\S+\s+data:`), adjustTorchvision},
-	{torchvision, "eta:", regexp.MustCompile(`\[\s*\d+/\d+\]\s+eta:.*\btime:\s*\S+\s+data:`), adjustSmoothed},
-	{"pytorch/examples", "Data", regexp.MustCompile(`Epoch: \[\d+\]\[\s*\d+/\s*\d+\]\s+Time[^(]*\([^)]*\)\s+Data`), func(*entry, *memory) {}},
-	{"mmengine", "data_time:", regexp.MustCompile(`(Epoch|Iter)(\(train\))?\s+(\[\d+\])?\[\s*\d+/.*\btime:\s*\S+\s+data_time:`), adjustSmoothed},
-	{"detectron2", "data_time:", regexp.MustCompile(`(\beta: [^:]+:\d\d:\d\d\s+iter: \d+\s|\biter: \d+\s+total_loss:).*\btime:`), adjustDetectron},
-	{"Paddle", "batch_cost", regexp.MustCompile(`batch_cost.*ips`), func(e *entry, _ *memory) { e.scope = oneGPU }},
-	{"pix2pix", "(epoch: ", regexp.MustCompile(`\(epoch: \d+, iters: \d+, time: \S+ data: `), adjustPix2pix},
-	{"Hugging Face's Trainer", "_per_second", regexp.MustCompile(`\btrain_(samples|steps)_per_second`), adjustSummary},
+	{torchvision, regexp.MustCompile(`Epoch: \[\d+\]\s+\[.*img/s:.*\btime:\s*\S+\s+data:`), adjustTorchvision},
+	{torchvision, regexp.MustCompile(`\[\s*\d+/\d+\]\s+eta:.*\btime:\s*\S+\s+data:`), adjustSmoothed},
+	{"pytorch/examples", regexp.MustCompile(`Epoch: \[\d+\]\[\s*\d+/\s*\d+\]\s+Time[^(]*\([^)]*\)\s+Data`), func(*entry, *memory) {}},
+	{"mmengine", regexp.MustCompile(`(Epoch|Iter)(\(train\))?\s+(\[\d+\])?\[\s*\d+/.*\btime:\s*\S+\s+data_time:`), adjustSmoothed},
+	{"detectron2", regexp.MustCompile(`(\beta: [^:]+:\d\d:\d\d\s+iter: \d+\s|\biter: \d+\s+total_loss:).*\btime:`), adjustDetectron},
+	{"Paddle", regexp.MustCompile(`batch_cost.*ips`), func(e *entry, _ *memory) { e.scope = oneGPU }},
+	{"pix2pix", regexp.MustCompile(`\(epoch: \d+, iters: \d+, time: \S+ data: `), adjustPix2pix},
+	{"Hugging Face's Trainer", regexp.MustCompile(`\btrain_(samples|steps)_per_second`), adjustSummary},
+}
+
+func findDialect(line string) *dialect {
+	for i, d := range dialects {
+		if d.sign.MatchString(line) {
+			return &dialects[i]
+		}
+	}
+	return nil
 }
 
 func speakDialect(e *entry, c *memory) {
-	for _, d := range dialects {
-		if strings.Contains(c.line, d.hint) && d.sign.MatchString(c.line) {
-			e.program = d.program
-			e.source = fromProgram
-			e.role = training
-			e.doubt = 0
-			d.adjust(e, c)
-			return
-		}
+	d := c.dialects.get(zeroed(c.line), findDialect)
+	if d == nil {
+		return
 	}
+	e.program = d.program
+	e.source = fromProgram
+	e.role = training
+	e.doubt = 0
+	d.adjust(e, c)
 }
 
 // smoothedSteps is how many steps torchvision's, mmengine's and detectron2's times are a mean of, at most.

@@ -97,9 +97,9 @@ func ahead(line string, at int) string { return line[at:min(len(line), at+reach)
 func (c *memory) field(line string, from, at int) field {
 	f := field{start: max(from, at-reach)}
 	words := strings.TrimRight(line[f.start:at], " \t\u00a0:=#[(\"'")
-	f.start += len(nameStart.FindString(words))
+	f.start += c.nameStarts.get(words, func(words string) int { return len(nameStart.FindString(words)) })
 	f.name = line[f.start:at]
-	f.meaning = c.meaningOf(f.name)
+	f.meaning = c.meanings.get(f.name, meaningOf)
 	f.number = numberAhead.FindString(line[at:])
 	if len(f.number) <= 3 && !f.quantity.isCounter() && f.quantity != metric && !strings.Contains(f.number, ".") {
 		f.number += groupAhead.FindString(ahead(line, at+len(f.number))) // "1 234" is never read as 1, or as 234
@@ -131,7 +131,7 @@ func (f *field) take(line string, pattern *regexp.Regexp) []string {
 }
 
 func (c *memory) takeUnit(f *field, line string) {
-	unit := unitAhead.FindStringSubmatch(ahead(line, f.end))
+	unit := c.units.get(zeroed(ahead(line, f.end)), unitAhead.FindStringSubmatch)
 	if unit == nil {
 		if !f.takeDuration(line) {
 			f.takeLetters(line)
@@ -153,7 +153,7 @@ func (c *memory) takeUnit(f *field, line string) {
 	}
 	f.unit = unit[0]
 	f.end = behind
-	f.meaning = f.withUnit(c.meaningOf(f.unit))
+	f.meaning = f.withUnit(c.meanings.get(f.unit, meaningOf))
 }
 
 // takeDuration is for a time such as "1s234ms".

@@ -34,8 +34,12 @@ type memory struct {
 	countsFromZero bool
 	detectron      meanWait
 	sinceStart     sinceStart
-	// meanings spares the work of looking a name up in each line.
-	meanings map[string]meaning
+
+	meanings   memo[meaning]
+	nameStarts memo[int]
+	units      memo[[]string]
+	otherWork  memo[bool]
+	dialects   memo[*dialect]
 }
 
 // note takes from a line what bears on later ones.

@@ -175,3 +175,12 @@ func TestAnyLayoutOfTheSameFields(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkNamedFields(b *testing.B) {
+	log := namedCases["Swin"].log(1000) + namedCases["YOLOX"].log(1000)
+	b.SetBytes(int64(len(log)))
+	for b.Loop() {
+		_, err := parse(Options{}, batch64, log)
+		testkit.Check(b, err)
+	}
+}

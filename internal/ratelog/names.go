@@ -146,19 +146,6 @@ func lookUp(names []name, words string) quantity {
 	return unknown
 }
 
-// meaningOf remembers, since a log has few names and many lines.
-func (c *memory) meaningOf(text string) meaning {
-	const mostNames = 4096
-	m, known := c.meanings[text]
-	if !known {
-		m = meaningOf(text)
-		if len(c.meanings) < mostNames {
-			c.meanings[strings.Clone(text)] = m
-		}
-	}
-	return m
-}
-
 func (q quantity) isRate() bool { return q == imageRate || q == stepRate || q == unitlessRate }
 
 func (q quantity) isCounter() bool { return q == epochCounter || q == stepCounter || q == rankNumber }

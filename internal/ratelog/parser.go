@@ -41,7 +41,7 @@ type Parser struct {
 
 // NewParser returns a parser with no lines.
 func NewParser(options Options) *Parser {
-	p := &Parser{options: options, memory: memory{loader: options.Loader, meanings: map[string]meaning{}}}
+	p := &Parser{options: options, memory: memory{loader: options.Loader}}
 	if options.Pattern != nil {
 		p.shapes = []*shape{usersShape(options.Pattern)}
 	}

@@ -36,6 +36,10 @@ var (
 
 // isOtherWork looks at the text before a line's figure, since the metrics after it may have any name.
 func (c *memory) isOtherWork(before string) bool {
+	return c.otherWork.get(zeroed(c.line+"\n"+before), func(string) bool { return c.findOtherWork(before) })
+}
+
+func (c *memory) findOtherWork(before string) bool {
 	if otherWork.MatchString(before) {
 		return true
 	}

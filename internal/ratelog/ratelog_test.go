@@ -2,8 +2,11 @@ package ratelog
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -292,14 +295,37 @@ func FuzzParse(f *testing.F) {
 	for _, c := range namedCases {
 		f.Add(c.log(3))
 	}
-	f.Fuzz(func(t *testing.T, log string) {
-		r, err := parse(Options{}, Scope{BatchSize: 8}, log)
+	f.Fuzz(wantSoundOrRefused)
+}
+
+func wantSoundOrRefused(t *testing.T, log string) {
+	for _, scope := range []Scope{{}, {BatchSize: 8, GPUs: 2}} {
+		r, err := parse(Options{}, scope, log)
 		if err != nil {
-			return
+			continue
 		}
 		finite := func(x float64) bool { return x > 0 && !math.IsInf(x, 0) }
-		if !finite(r.Rate.ImagesPerSec) || !finite(1+r.Rate.Interval[1]) || r.Fed != nil && !finite(r.Fed.ImagesPerSec+r.Fed.Interval[1]) {
-			t.Fatalf("%+v", r)
+		if !finite(r.Rate.ImagesPerSec) || !finite(1+r.Rate.Interval[1]) || r.Fed != nil && !finite(r.Fed.ImagesPerSec+r.Fed.Interval[1]) || r.Log.LinesLeftOut < 0 {
+			t.Fatalf("%q gives %+v", log, r)
 		}
-	})
+	}
+}
+
+func TestLogsWithAnyFiguresGiveASoundRateOrNone(t *testing.T) {
+	known := slices.Concat(slices.Collect(maps.Keys(inImages)), slices.Collect(maps.Keys(inBatches)))
+	for _, c := range namedCases {
+		known = append(known, c.log(1))
+	}
+	slices.Sort(known)
+	rng := rand.New(rand.NewPCG(7, 8))
+	numbers := regexp.MustCompile(`[\d.]+`)
+	for _, line := range slices.Repeat(known, 4) {
+		var log strings.Builder
+		for range 1 + rng.IntN(12) {
+			log.WriteString(numbers.ReplaceAllStringFunc(line, func(number string) string {
+				return []string{number, number, number, number, "0", "1", "7", "999999999", "0.000001"}[rng.IntN(9)]
+			}) + []string{"\n", "\n", "\nvalidation\n"}[rng.IntN(3)])
+		}
+		wantSoundOrRefused(t, log.String())
+	}
 }

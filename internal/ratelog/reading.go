@@ -59,6 +59,9 @@ func (p *Parser) Reading(scope Scope) (*Reading, error) {
 		return nil, err
 	}
 	job := r.combine(m.streams)
+	if sum(job.windows).steps == 0 {
+		return nil, errAllZero
+	}
 	r.setRates(regroup(job.windows, min(len(job.windows), Trials)), m.images, float64(cmp.Or(scope.BatchSize, nominalBatch)), s.timed)
 	r.describe(s, m, job, p.rateLines)
 	return r, nil

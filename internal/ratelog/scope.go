@@ -44,7 +44,7 @@ func multiple(images float64, batchSize int, factor float64) int {
 
 // measure gives a series its unit and its scope.
 func (r *Reading) measure(s *series, scope Scope, loggedGPUs int) (m measured, err error) {
-	if s.perBatch && scope.BatchSize == 0 && s.latest().images == 0 && s.doubt&mayCountImages == 0 {
+	if s.perBatch && scope.BatchSize == 0 && !s.showsBatch() && s.doubt&mayCountImages == 0 {
 		return m, missingError{fmt.Errorf("its lines (%s), such as %q, count batches and do not say how many images one has; give --batch-size, the total over all GPUs", s.program, s.latest().line)}
 	}
 	for _, points := range s.byLength() {

@@ -120,3 +120,8 @@ func (s *series) latest() point {
 	points := s.longest()
 	return points[len(points)-1]
 }
+
+// showsBatch reports whether the lines have a rate beside their step time, and so say how many images a step has.
+func (s *series) showsBatch() bool {
+	return s.lines > 0 && medianOf(s.longest(), func(p point) float64 { return p.images }) > 0
+}
