@@ -47,6 +47,12 @@ type Info struct {
 	// LeftOut has, each with the reason, the shards and RecordIO files that could not be opened, the RecordIO
 	// files that are shorter than their index, and the folders that could not be listed.
 	LeftOut map[string]error
+	// ClassNames has the name of each label from 0 on, where the data set names its classes.
+	ClassNames []string
+	// LabelsInPaths is set where the samples' stored names say all that is known of their classes and splits.
+	LabelsInPaths bool
+	// HasBoxes is set where boxes or outlines go with the images. A Sample does not hold them.
+	HasBoxes bool
 }
 
 // Dataset is an open data set. It is safe for concurrent use.

@@ -56,6 +56,7 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	}
 	r.Info.Layout = format.InFiles("COCO JSON", len(chain))
 	r.Info.Recipe = "detect"
+	r.Info.HasBoxes = true
 	return source, nil
 }
 

@@ -55,6 +55,7 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	}
 	r.Info.Layout += " of a Deformable-ConvNets experiment"
 	r.Info.Recipe = "detect"
+	r.Info.HasBoxes = true
 	r.Info.Scale = e.Scale
 	r.Info.Flip = e.Flip
 	return source, nil

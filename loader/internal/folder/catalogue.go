@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/iobound/iobound/loader/internal/format"
 	"github.com/iobound/iobound/loader/internal/imagefiles"
@@ -73,6 +74,18 @@ func (c *catalogue) folders() int {
 func (c *catalogue) isUnlabelled() bool {
 	_, unnamed := c.labels[""]
 	return unnamed && len(c.labels) == 1
+}
+
+// classNames is as in format.Info. A class in a subfolder is named by its path.
+func (c *catalogue) classNames() []string {
+	if c.isUnlabelled() {
+		return nil
+	}
+	names := make([]string, len(c.labels))
+	for name, label := range c.labels {
+		names[label] = strings.ReplaceAll(name, "\x00", "/")
+	}
+	return names
 }
 
 func (c *catalogue) others(unit int) []imagefiles.Other {

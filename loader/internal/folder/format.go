@@ -87,6 +87,8 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	rest.warn(r.Info)
 	r.Info.Layout = "image files in " + human.Count(classes.folders(), "folder")
 	r.Info.ImagesPerSample = source.ImagesPerSample()
+	r.Info.ClassNames = classes.classNames()
+	r.Info.LabelsInPaths = len(paths) == 1
 	pairs.describe(classes, r.Info)
 	if len(classes.sets) > 1 {
 		r.Info.Understand("The folders " + format.Listed(splitFolders(nodes)) + " are splits, not classes. Choose one with --set.")

@@ -26,6 +26,9 @@ type Info struct {
 	Flip                  bool
 	Warnings              []string
 	LeftOut               map[string]error
+	ClassNames            []string
+	LabelsInPaths         bool
+	HasBoxes              bool
 }
 
 // Warnf adds a warning.

@@ -18,6 +18,8 @@ type labels struct {
 	ends []int
 	// classes are the numbers of the classes, if those have names.
 	classes map[string]int
+	// classNames are those of all the lists that were numbered together.
+	classNames []string
 	// doubt says why no label of the list can be trusted.
 	doubt string
 
@@ -34,6 +36,9 @@ func (l *labels) Label(i int) []float64 {
 	}
 	return l.values[l.ends[i]:l.ends[i+1]]
 }
+
+// ClassNames has the name of each label, or is nil where the labels are numbers.
+func (l *labels) ClassNames() []string { return l.classNames }
 
 // Line says where row i is in the file, and what it has in place of a label.
 func (l *labels) Line(i int) string {
@@ -68,11 +73,13 @@ func NumberClasses(lists ...*List) {
 	for _, l := range lists {
 		maps.Copy(all, l.classes)
 	}
-	for i, class := range slices.Sorted(maps.Keys(all)) {
+	names := slices.Sorted(maps.Keys(all))
+	for i, class := range names {
 		all[class] = i
 	}
 	for _, l := range lists {
 		if len(l.classes) > 0 {
+			l.classNames = names
 			l.renumber(all)
 		} else if len(all) > 0 && l.ends != nil {
 			l.doubt = "its labels are numbers, and another list's are names; write them alike"

@@ -55,6 +55,7 @@ func describeTask(top matfile.Struct, info *format.Info) {
 	boxes, _ := top.Get("boxes")
 	wider, _ := labels.(matfile.Struct)
 	_, hasBoxes := boxes.(matfile.Struct)
+	info.HasBoxes = hasBoxes || wider["rects"] != nil
 	switch {
 	case wider["rects"] != nil:
 		info.Layout += ", for WIDER FACE"

@@ -62,6 +62,8 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 		source.ClassOnly = true
 	}
 	r.Info.Layout = format.InFiles(style, len(lists))
+	r.Info.ClassNames = first.ClassNames()
+	r.Info.HasBoxes = r.Info.HasBoxes || style == imagelist.Boxes
 	source.Describe = func(_ context.Context, c *format.Contents) error {
 		c.Sets = sets
 		return nil

@@ -64,6 +64,7 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 		chain = append(chain, x)
 		boxes += cache.Boxes
 	}
+	r.Info.HasBoxes = boxes > 0
 	source := chain.Open(ctx, r)
 	source.NotFound = cmp.Or(unnamed, source.NotFound)
 	source.Describe = func(_ context.Context, c *format.Contents) error {

@@ -65,6 +65,7 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	}
 	r.Info.Layout = format.InFiles("Pascal VOC sets", len(chain))
 	r.Info.Recipe = "detect"
+	r.Info.HasBoxes = true
 	return source, nil
 }
 
