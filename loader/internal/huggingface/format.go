@@ -111,4 +111,6 @@ func (d *dataSet) describe(info *format.Info) {
 	info.Root = d.finder.root
 	info.Understand(d.columns.explain(d.apart))
 	info.Packed = true
+	info.ClassNames = d.columns.classNames
+	info.HasBoxes = d.columns.boxes != nil
 }
