@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"image"
@@ -125,7 +126,7 @@ func Profile(ctx context.Context, data *loader.Dataset) (*result.Profile, error)
 		})
 	}
 	_ = readers.Wait() // none fails
-	return profiler.Profile(), ctx.Err()
+	return profiler.Profile(), cmp.Or(ctx.Err(), data.Err())
 }
 
 // strata divides a data set's units into equal runs, from each of which one unit is read.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/dataset/internal/scan"
+	"github.com/iobound/iobound/internal/address"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -46,7 +47,7 @@ func Verify(ctx context.Context, data *loader.Dataset, options VerifyOptions) (*
 	info := data.Info()
 	if info.Kind == "recordio" {
 		options.Open.WithoutIndex = true
-		whole, err := loader.Open(ctx, info.Paths, options.Open)
+		whole, err := data.Reopen(ctx, options.Open)
 		if err != nil {
 			return nil, err
 		}
@@ -91,6 +92,10 @@ func badFiles(reasons map[string]error) []result.Failure {
 		cause := "corrupt"
 		stat, err := os.Stat(path)
 		switch {
+		case address.Is(path):
+			if errors.Is(reasons[path], fs.ErrPermission) {
+				cause = "unreadable"
+			}
 		case errors.Is(err, fs.ErrNotExist):
 			cause = "missing"
 		case err != nil || errors.Is(reasons[path], fs.ErrPermission):

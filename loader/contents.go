@@ -82,5 +82,5 @@ func (d *Dataset) Inspect(ctx context.Context) (Contents, error) {
 		Last:            Entry(c.Last),
 		// An empty list, unlike nil, is [] in JSON.
 		Warnings: append([]string{}, slices.Concat(d.info.Warnings, c.Warnings)...),
-	}, err
+	}, cmp.Or(d.Err(), err)
 }

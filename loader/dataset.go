@@ -59,6 +59,7 @@ type Info struct {
 type Dataset struct {
 	info   format.Info
 	source format.Source
+	place  place
 	// store knows the open files of the data set, its shards and all their readers.
 	store   store.Store
 	isShard bool
@@ -90,8 +91,11 @@ func (d *Dataset) Shard(ctx context.Context, index, count int) (*Dataset, error)
 	if index < 0 || index >= count {
 		return nil, fmt.Errorf("there is no shard %d of %d: they count from 0", index, count)
 	}
-	shard := &Dataset{info: d.info, store: d.store, isShard: true, files: d.files}
+	shard := &Dataset{info: d.info, place: d.place, store: d.store, isShard: true, files: d.files}
 	source, err := d.source.Shard(ctx, format.Rank{Index: index, Count: count}, &shard.info)
+	if failure := d.Err(); failure != nil {
+		return nil, failure
+	}
 	if errors.Is(err, format.ErrEmptyShard) {
 		return nil, fmt.Errorf("%s: of its %s, shard %d of %d would get none; start fewer ranks, or give more data",
 			format.Listed(d.info.Paths), human.Count(d.info.Images, "image"), index, count)

@@ -13,7 +13,6 @@ import (
 
 	"github.com/iobound/iobound/loader/internal/format"
 	"github.com/iobound/iobound/loader/internal/pathspec"
-	"github.com/iobound/iobound/loader/internal/store"
 )
 
 // ErrIncomplete matches an error of Open if the data set is there, but is truncated or cannot be listed.
@@ -37,25 +36,44 @@ type Options struct {
 	// memory (three quarters of what is free), and MaxNesting the depth of its values (64).
 	MaxRecordBytes, MaxInflatedBytes int64
 	MaxNesting                       int
+	// MaxRequests (a million) and MaxDownloadBytes (25 GB) cap what the data set may ask of object storage until it is closed.
+	MaxRequests, MaxDownloadBytes int64
 }
 
 // Open opens the data set at the paths, telling its kind from the content. Several paths of one
 // kind count as one data set, and so do paths joined by ";", globs, and ranges such as {000..127}.
-// The context is for this call only.
+// A path, Options.Root and Options.Index may be s3://, http:// or https:// URLs. The context is for this call only.
 func Open(ctx context.Context, paths []string, options Options) (*Dataset, error) {
-	if options.MaxRecordBytes < 0 || options.MaxInflatedBytes < 0 || options.MaxNesting < 0 {
+	if min(options.MaxRecordBytes, options.MaxInflatedBytes, int64(options.MaxNesting), options.MaxRequests, options.MaxDownloadBytes) < 0 {
 		return nil, errors.New("a limit cannot be below 0")
 	}
-	files := &fileLog{Store: &store.Local{}}
+	at, err := locate(ctx, paths, options)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	return openAt(ctx, at, options)
+}
+
+// Reopen opens the whole data set again, with other options but the same Root and Index. Unlike Open on Info.Paths,
+// it keeps what signs requests to object storage, and counts toward the same caps.
+func (d *Dataset) Reopen(ctx context.Context, options Options) (*Dataset, error) {
+	return openAt(ctx, d.place, options)
+}
+
+func openAt(ctx context.Context, at place, options Options) (*Dataset, error) {
+	options.Root = at.root
+	options.Index = at.index
+	files := &fileLog{Store: at.newStore()}
 	r := format.NewRequest(files, formats, format.Options(options))
-	source, err := open(ctx, r, paths, files)
-	// Once the context has ended, files seem to be missing, so no other outcome can be trusted.
-	err = cmp.Or(ctx.Err(), err)
+	source, err := open(ctx, r, at.patterns, files)
+	// Once the context has ended or the storage has failed, files seem to be missing, so no other outcome can be trusted.
+	err = cmp.Or(ctx.Err(), at.failure(), withURLs(err))
 	if err != nil {
 		_ = r.Store.Close() // its files were only read
 		return nil, err
 	}
-	return &Dataset{info: *r.Info, source: source, store: r.Store, files: files.stop(r.Info)}, nil
+	at.restoreURLs(r.Info)
+	return &Dataset{info: *r.Info, source: source, store: r.Store, place: at, files: files.stop(r.Info)}, nil
 }
 
 func open(ctx context.Context, r *format.Request, patterns []string, files *fileLog) (format.Source, error) {

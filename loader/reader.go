@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"io/fs"
@@ -32,6 +33,7 @@ type Access struct {
 // Reader reads the samples in a span of units.
 type Reader struct {
 	ctx   context.Context
+	data  *Dataset
 	units int
 	// cursor is nil after Close.
 	cursor format.Cursor
@@ -51,8 +53,7 @@ func (d *Dataset) NewReaderWith(options ReadOptions) (*Reader, error) {
 
 // NewReaderContext is NewReaderWith for a reader that stops when the context ends.
 func (d *Dataset) NewReaderContext(ctx context.Context, options ReadOptions) (*Reader, error) {
-	// Without a page cache every read is cold already.
-	storeOptions := store.ReadOptions{Cold: options.Cold && d.store.Traits().PageCache}
+	storeOptions := store.ReadOptions{Cold: options.Cold}
 	if options.Observe != nil {
 		storeOptions.Observe = func(a store.Access) { options.Observe(Access(a)) }
 	}
@@ -60,7 +61,7 @@ func (d *Dataset) NewReaderContext(ctx context.Context, options ReadOptions) (*R
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{ctx: ctx, units: d.Units(), cursor: cursor, current: &format.Sample{}}, nil
+	return &Reader{ctx: ctx, data: d, units: d.Units(), cursor: cursor, current: &format.Sample{}}, nil
 }
 
 // Select starts on the units from first up to, and not including, end.
@@ -75,7 +76,7 @@ func (r *Reader) Select(first, end int) {
 // concerns that one sample, whose Name is set, and reading can go on.
 //
 // Once the reader's context has ended, Next returns the context's error, and after Close it returns
-// fs.ErrClosed. Either ends the span: the call after it returns io.EOF.
+// fs.ErrClosed. It also returns Dataset.Err. Each ends the span: the call after it returns io.EOF.
 func (r *Reader) Next(s *Sample) error {
 	*s = Sample{Label: s.Label[:0], Others: s.Others[:0], buffer: s.buffer}
 	if r.interrupted {
@@ -86,7 +87,7 @@ func (r *Reader) Next(s *Sample) error {
 	}
 	err := r.read(s)
 	// This comes after the read, since a format may take a cancelled request for damage or for a missing label.
-	if ended := r.ctx.Err(); ended != nil {
+	if ended := cmp.Or(r.data.Err(), r.ctx.Err()); ended != nil {
 		return r.interrupt(ended)
 	}
 	return err

@@ -3,6 +3,7 @@ package loader
 import (
 	"slices"
 
+	"github.com/iobound/iobound/internal/address"
 	"github.com/iobound/iobound/loader/internal/format"
 )
 
@@ -33,7 +34,7 @@ type Image = struct {
 }
 
 // Name says where the sample came from, in a way that a user can find it by.
-func (s *Sample) Name() string { return s.place.Name() }
+func (s *Sample) Name() string { return address.Restore(s.place.Name()) }
 
 // StoredName is the data set's own name for the sample, such as its path below the root.
 func (s *Sample) StoredName() string { return s.place.StoredName() }

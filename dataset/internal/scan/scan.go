@@ -2,6 +2,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -48,6 +49,16 @@ type Scanner[T any] struct {
 
 // Dataset scans a whole data set.
 func (s Scanner[T]) Dataset(ctx context.Context, data *loader.Dataset) error {
+	if err := data.CheckCaps(); err != nil {
+		return err
+	}
+	ctx, stop := data.Watch(ctx)
+	defer stop()
+	err := s.dataset(ctx, data)
+	return cmp.Or(data.Err(), err)
+}
+
+func (s Scanner[T]) dataset(ctx context.Context, data *loader.Dataset) error {
 	info := data.Info()
 	imageBytes := info.Bytes / int64(max(info.Images, 1))
 	if info.Streams {

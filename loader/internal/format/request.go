@@ -15,6 +15,7 @@ type Options struct {
 	Column, Samples                  string
 	MaxRecordBytes, MaxInflatedBytes int64
 	MaxNesting                       int
+	MaxRequests, MaxDownloadBytes    int64
 }
 
 // Request is the state of one call of loader.Open.

@@ -50,6 +50,10 @@ func (s *Set) TakeCensus(ctx context.Context, ranges []Range, recordBytes int64)
 	if recordBytes < 4*pageBytes {
 		window = 64 * pageBytes
 	}
+	// Where each read is a request, a little data is downloaded sooner than it is skipped through.
+	if !s.Store.Traits().PageCache && lengthOf(ranges) <= censusBytes {
+		window = MaxWindowBytes
+	}
 	counted := make([]Census, len(ranges))
 	err := store.Parallel(ctx, s.Store, len(ranges), func(i int) {
 		scanner := s.NewScanner(ctx, store.ReadOptions{}, true)

@@ -48,11 +48,14 @@ func (s *Set) CountImages(ctx context.Context, info *format.Info) (Census, error
 
 // Extrapolate returns the number of images in the set, from the census of some of its ranges.
 func (s *Set) Extrapolate(census Census, ranges []Range) int {
-	var counted int64
+	return int(math.Round(float64(census.Images) * float64(s.Bytes) / float64(lengthOf(ranges))))
+}
+
+func lengthOf(ranges []Range) (bytes int64) {
 	for _, r := range ranges {
-		counted += r.To - r.From
+		bytes += r.To - r.From
 	}
-	return int(math.Round(float64(census.Images) * float64(s.Bytes) / float64(counted)))
+	return bytes
 }
 
 // sample picks ranges of a given length, evenly over all the parts' bytes.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/iobound/iobound/internal/address"
 	"github.com/iobound/iobound/internal/codec"
 	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/loader/internal/store"
@@ -24,13 +25,14 @@ const (
 	shownPattern = 300
 )
 
-var address = regexp.MustCompile(`^(pipe:|[a-z][a-z0-9]*://)`)
+// otherSource fits what WebDataset and fsspec can read. Of that, a store takes only what address.Is accepts.
+var otherSource = regexp.MustCompile(`^(?i)(pipe:|[a-z][a-z0-9+]*://)`)
 
-// Split separates the paths that MXNet joins with ";" and WebDataset with "::".
+// Split separates the paths that MXNet joins with ";" and WebDataset with "::". It leaves URLs whole.
 func Split(ctx context.Context, s store.Store, paths []string) []string {
 	var split []string
 	for _, path := range paths {
-		if store.Exists(ctx, s, path) {
+		if otherSource.MatchString(path) || store.Exists(ctx, s, path) {
 			split = append(split, path)
 			continue
 		}
@@ -60,8 +62,9 @@ func expandOne(ctx context.Context, s store.Store, pattern string) ([]string, er
 	if store.Exists(ctx, s, pattern) {
 		return []string{pattern}, nil
 	}
-	if address.MatchString(pattern) {
-		return nil, fmt.Errorf("%s: iobound reads files; mount the bucket, or copy some shards to where training reads them", pattern)
+	if otherSource.MatchString(pattern) && !address.Is(pattern) {
+		return nil, fmt.Errorf("%s: iobound reads files, s3:// and http(s)://; give one of those, with AWS_ENDPOINT_URL for a service that speaks S3, or mount the bucket",
+			address.RedactWords([]string{pattern})[0])
 	}
 	names, err := parseBraces(pattern)
 	if err != nil {
@@ -104,6 +107,9 @@ func find(ctx context.Context, s store.Store, path string) ([]string, error) {
 	case strings.ContainsAny(path, "*?["):
 		if matches := Glob(ctx, s, path); len(matches) > 0 {
 			return matches, nil
+		}
+		if errors.Is(err, fs.ErrPermission) && address.Is(path) {
+			return nil, err
 		}
 		return nil, fmt.Errorf("%s: no such file or folder, and none that matches it; check the path", path)
 	case errors.Is(err, fs.ErrNotExist):

@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 	"sync/atomic"
+
+	"github.com/iobound/iobound/internal/address"
 )
 
 // Exists reports whether a file or a folder is at the path.
@@ -12,8 +14,11 @@ func Exists(ctx context.Context, s Store, path string) bool {
 	return err == nil
 }
 
-// IsFolder reports whether the path is a folder, or a link to one.
+// IsFolder reports whether the path is a folder, or a link to one. On an HTTP server, it reports whether it may be.
 func IsFolder(ctx context.Context, s Store, path string) bool {
+	if address.Is(path) {
+		path = AsFolder(path) // which spares the request for a file of that name
+	}
 	entry, err := s.Stat(ctx, path)
 	return err == nil && entry.IsFolder
 }

@@ -50,7 +50,7 @@ type Entry struct {
 
 // Traits are what differs between kinds of storage.
 type Traits struct {
-	// PageCache is set if the system keeps what was read, so that a second read is faster.
+	// PageCache is set if the system keeps what was read, so that a second read is faster. Without one, each read is a slow request.
 	PageCache bool
 	// InFlight is how many requests to make at once while listing, sampling and counting.
 	InFlight int

@@ -148,7 +148,7 @@ func TestShardsAreFoundByRangeGlobAndFolder(t *testing.T) {
 	testkit.WantText(t, loadertest.Warnings(loadertest.Open(t, loader.Options{}, "deep")), "val/1.tar: the file is empty")
 	for pattern, want := range map[string]string{
 		"flat/train-{008..011}.tar": "train-011.tar: no such file", "flat/*.tgz": "none that matches", "{9..1}.tar": "rising range", "{0..9999}{0..9999}": "at most",
-		"s3://bucket/{0..9}.tar": "mount the bucket", "text.tar": "no member has the ending", "list.gz": "holds no tar archive",
+		"gs://bucket/{0..9}.tar": "mount the bucket", "text.tar": "no member has the ending", "list.gz": "holds no tar archive",
 	} {
 		testkit.WantError(t, loadertest.OpenError(t, loader.Options{}, pattern), want)
 	}
