@@ -88,6 +88,9 @@ func (r *tracedRun) measureCeiling(ctx context.Context) error {
 	if err == nil {
 		err = r.ceiling.measure(ctx, r.out.Settings)
 	}
+	if r.ceiling.run != nil {
+		r.out.ObjectStorage = r.ceiling.out.ObjectStorage
+	}
 	if err != nil {
 		if ctx.Err() == nil {
 			warnings.Add(r.out, "The machine's limit was not measured, since %v.", err)

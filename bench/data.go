@@ -33,12 +33,12 @@ func (r *run) openData(ctx context.Context) error {
 		paths = []string{folder}
 	}
 	r.harness.Progress.Wait("opening the data set")
-	r.source.reopen = func(ctx context.Context) (*loader.Dataset, error) { return loader.Open(ctx, paths, r.settings.Data) }
 	start := time.Now()
-	data, err := r.source.reopen(ctx)
+	data, err := loader.Open(ctx, paths, r.settings.Data)
 	if err != nil {
 		return err
 	}
+	r.source.reopen = func(ctx context.Context) (*loader.Dataset, error) { return data.Reopen(ctx, r.settings.Data) }
 	r.source.data = data
 	r.source.openTime = time.Since(start)
 	r.onClose(func() { _ = data.Close() }) // it was only read

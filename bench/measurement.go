@@ -45,14 +45,14 @@ func (m *measurement) forVerdict() []step {
 		m.machine.MeasureOtherState,
 		m.machine.SweepWorkers,
 		m.decide(0.8),
-		m.machine.SweepStorage,
-		m.machine.MeasurePaced,
+		m.ifAffordable(m.machine.SweepStorage),
+		m.ifAffordable(m.machine.MeasurePaced),
 		m.decide(1),
 		m.settleVerdict,
-		m.machine.MeasureAlone,
+		m.ifAffordable(m.machine.MeasureAlone),
 		m.finishDemand,
 		m.finishLoader,
-		m.tryFixes,
+		m.ifAffordable(m.tryFixes),
 	}
 }
 
@@ -63,7 +63,7 @@ func (m *measurement) forTestIO() []step {
 		m.machine.DescribeStorage,
 		m.machine.MeasureOtherState,
 		m.inOneCacheState(m.machine.SweepWorkers),
-		m.machine.MeasureAlone,
+		m.ifAffordable(m.machine.MeasureAlone),
 		m.inOneCacheState(m.measureLoader),
 	}
 }
@@ -104,7 +104,7 @@ func (m *measurement) settleVerdict(ctx context.Context) error {
 	if !m.untilSettled {
 		return nil
 	}
-	return m.harness.Loop.Run(ctx, m.deciding(), stop.UntilVerdict(m.out, m.deciding()))
+	return m.harness.Loop.Run(ctx, m.deciding(), m.withinCaps(stop.UntilVerdict(m.out, m.deciding())))
 }
 
 func (m *measurement) startLoader(ctx context.Context) (err error) {

@@ -2,14 +2,16 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/internal/warnings"
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/address"
 	"github.com/iobound/iobound/internal/host"
+	"github.com/iobound/iobound/loader"
 )
 
 func newResult(s Settings) *result.Result {
@@ -58,12 +60,13 @@ func (r *run) judge(context.Context) error {
 	return nil
 }
 
-// finish returns the result, or what an interrupted run on its own had measured.
+// finish returns the result, or what a run on its own had measured when it was interrupted or reached a cap.
 func (r *run) finish(ctx context.Context, err error) (*result.Result, error) {
-	if err != nil && (ctx.Err() == nil || r.group != nil || !r.markInterrupted()) || r.out == nil {
+	stopped := ctx.Err() != nil || errors.Is(err, loader.ErrCap)
+	if err != nil && (!stopped || r.group != nil || !r.markInterrupted()) || r.out == nil {
 		return nil, err
 	}
-	r.out.Command = slices.Clone(r.settings.Command)
+	r.out.Command = address.RedactWords(r.settings.Command)
 	r.settings.Guard.check(r.out)
 	return r.out, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/internal/warnings"
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/address"
 	"github.com/iobound/iobound/internal/command"
 )
 
@@ -130,7 +131,7 @@ func (r *tracedRun) finish(ctx context.Context, err error) (*result.Result, erro
 		return nil, err
 	}
 	out.Interrupted = err != nil
-	out.Command = r.settings.Command
+	out.Command = address.RedactWords(r.settings.Command)
 	out.Verdict = result.Judge(out)
 	r.settings.Guard.check(out)
 	return out, cmp.Or(err, jobsStatus(out))

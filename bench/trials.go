@@ -16,7 +16,9 @@ const (
 )
 
 // takeTrials does all the timing.
-func (r *run) takeTrials(ctx context.Context) error {
+func (r *run) takeTrials(ctx context.Context) error { return r.watchingStorage(ctx, r.timeEverything) }
+
+func (r *run) timeEverything(ctx context.Context) error {
 	m := &measurement{
 		harness: r.harness, out: r.out, demand: r.demand, loader: r.loader, scratch: r.settings.Scratch,
 		untilSettled: r.settings.stopsEarly() && r.typed.Trials == 0, unseenLoader: r.unseenLoader,

@@ -18,7 +18,7 @@ import (
 
 // prepareWorkload settles the work on each image and the size of a batch, and proves that they can be done.
 func (r *run) prepareWorkload(ctx context.Context) error {
-	return do(ctx, r.completeSettings, r.preview, r.chooseBatchSize, r.checkEngine, r.agreeWithRanks, r.dump)
+	return r.watchingStorage(ctx, r.chooseColdForObjects, r.completeSettings, r.preview, r.chooseBatchSize, r.checkEngine, r.agreeWithRanks, r.dump)
 }
 
 func (r *run) completeSettings(context.Context) (err error) {

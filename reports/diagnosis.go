@@ -16,7 +16,8 @@ type fact struct{ Name, Text string }
 // facts lists those that a result has.
 func facts(r *result.Result) []fact {
 	return slices.Concat(logFacts(r), clusterFacts(r), withText([]fact{
-		{"epochs", epochLine(r)}, {"paced", pacedLine(r.Paced)}, {"disk", diskLine(r)}, {"CPU", cpuLine(r)},
+		{"epochs", epochLine(r)}, {"paced", pacedLine(r.Paced)}, {"disk", diskLine(r)},
+		{"objects", objectsLine(r)}, {"traffic", trafficLine(r.ObjectStorage)}, {"CPU", cpuLine(r)},
 		{"nvJPEG", gpuDecodingLine(r)}, {"GPUs", deviceLine(r)}, {"workers", sweepLine(&r.Pipeline)}, {"data", dataLine(r.Dataset)}, {"recipe", recipeLine(r.Settings)},
 	}))
 }
@@ -29,6 +30,9 @@ func epochLine(r *result.Result) string {
 	v, s := r.Verdict, r.Storage
 	if v == nil || s == nil || v.FirstEpoch == nil || v.LaterEpochs == nil {
 		return ""
+	}
+	if s.InObjectStorage() {
+		return fmt.Sprintf("all alike: object storage has no page cache, so each downloads %s", human.Bytes(r.Dataset.Bytes))
 	}
 	line := fmt.Sprintf("first %s img/s (%s), later %s (%s): %s",
 		human.Number(v.FirstEpoch.ImagesPerSec), human.Seconds(v.FirstEpoch.Seconds), human.Number(v.LaterEpochs.ImagesPerSec), human.Seconds(v.LaterEpochs.Seconds),
@@ -80,7 +84,7 @@ func pacedLine(p *result.Paced) string {
 // diskLine is about cold reads where there are any, since those show the storage.
 func diskLine(r *result.Result) string {
 	s := r.Storage
-	if s.Detail() == nil || r.Dataset.Generated {
+	if s.Detail() == nil || r.Dataset.Generated || s.InObjectStorage() {
 		return ""
 	}
 	detail, parts := s.Detail(), []string{s.FileSystem + ", warm"}

@@ -25,6 +25,8 @@ func stageRates(r *result.Result) (rates []stageRate) {
 	}
 	if s := r.Storage; s != nil && s.State == "" && s.AsFound != nil {
 		storage(s.AsFound, "cache as found")
+	} else if s.InObjectStorage() {
+		storage(s.Cold, result.ObjectFileSystem)
 	} else if s != nil {
 		storage(s.Cold, "cold cache")
 		storage(s.Warm, "warm cache")

@@ -92,7 +92,9 @@ func newRunView(name string, r *result.Result, scale []stageRate) runView {
 	}
 	v.RankBars, v.RankFacts = rankBars(r), clusterFacts(r)
 	v.LogFacts = logFacts(r)
-	v.Facts = slices.DeleteFunc(facts(r), func(f fact) bool { return !slices.Contains([]string{"epochs", "disk", "CPU", "GPUs"}, f.Name) })
+	v.Facts = slices.DeleteFunc(facts(r), func(f fact) bool {
+		return !slices.Contains([]string{"epochs", "disk", "objects", "traffic", "CPU", "GPUs"}, f.Name)
+	})
 	if r.Verdict != nil {
 		v.Training, v.Advice = human.Number(r.Verdict.PredictedImagesPerSec)+" img/s: "+prediction(r), strings.Join(append([]string{advice(r)}, lastSteps(r)...), " ")
 		for _, fix := range r.Verdict.Fixes {

@@ -67,6 +67,10 @@ func jobText(w io.Writer, r *result.Result) error {
 	s.table(v.Ranks)
 	s.steps(v)
 	s.fixes(v)
+	if r.ObjectStorage != nil {
+		s.line("")
+		s.wrap("Object storage: ", "beside the job's own, iobound made "+trafficLine(r.ObjectStorage))
+	}
 	if len(r.Warnings) > 0 {
 		s.line("")
 	}

@@ -17,9 +17,9 @@ func headline(r *result.Result) string {
 	case r.Trace != nil:
 		return strings.TrimSpace(jobAnswer(r) + " " + jobReason(r))
 	case r.Interrupted && len(r.Pipeline.Trials) == 0:
-		return "The run was interrupted before it reached the pipeline, so there is no verdict."
+		return interruption(r) + " before it reached the pipeline, so there is no verdict."
 	case r.Interrupted:
-		return fmt.Sprintf("The run was interrupted, so there is no verdict; in %s the pipeline delivered %s img/s with %s.",
+		return fmt.Sprintf("%s, so there is no verdict; in %s the pipeline delivered %s img/s with %s.", interruption(r),
 			human.Count(len(r.Pipeline.Trials), "trial"), human.Number(r.Pipeline.ImagesPerSec), human.Count(r.Pipeline.Workers, "worker"))
 	case r.Verdict == nil && r.Cluster != nil:
 		sentence := fmt.Sprintf("The pipelines of %d ranks deliver %s img/s together, or %s in step with the slowest", len(r.Ranks),

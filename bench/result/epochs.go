@@ -10,6 +10,8 @@ func (r *Result) assumedOfCache() []string {
 	s := r.Storage
 	switch {
 	case s == nil || r.Dataset.Generated:
+	case s.InObjectStorage():
+		return []string{"cache: the loader keeps no copy of what it downloads"}
 	case s.Cache != nil && s.Cache.Assumed:
 		return []string{fmt.Sprintf("cache: %s, as its %s on this node is not known", s.Cache, s.Cache.Setting)}
 	case s.Cache == nil && s.State == "warm" && slices.Contains([]string{"gpfs", "beegfs", "lustre", "zfs"}, s.FileSystem):
@@ -39,10 +41,13 @@ func (r *Result) hitShare() float64 {
 // epochs predicts the first epoch and the later ones. One of them is the verdict's own.
 func (r *Result) epochs(v *Verdict, s supply) (first, later *Epoch) {
 	st := r.Storage
+	epoch := func(rate float64) *Epoch { return &Epoch{rate, float64(v.EpochImages) / rate} }
+	if st.InObjectStorage() {
+		return epoch(v.PredictedImagesPerSec), epoch(v.PredictedImagesPerSec)
+	}
 	if st == nil || st.Cold == nil || st.Warm == nil || r.Pipeline.Cold == nil || r.Pipeline.Warm == nil || st.ColdDetail == nil || st.WarmDetail == nil {
 		return nil, nil
 	}
-	epoch := func(rate float64) *Epoch { return &Epoch{rate, float64(v.EpochImages) / rate} }
 	cold := min(v.PredictedImagesPerSec, st.Cold.ImagesPerSec, r.paceOf("cold", func(r *Result) *Rate { return r.Pipeline.Cold }).ImagesPerSec)
 	switch {
 	case s.from == "loader" && st.State == "cold":

@@ -50,6 +50,7 @@ func (r *Result) fixes(v *Verdict, s supply, m machine) []Fix {
 		a.tryUint8()
 		a.tryPacking()
 		a.suggestCache()
+		a.suggestForObjects()
 		a.tryLoader()
 		a.tryGPUDecoding()
 		a.offerStockChanges()

@@ -74,7 +74,7 @@ func (a *advisor) tryPacking() {
 		}
 	}
 	tested := slices.ContainsFunc(a.Experiments, func(e Experiment) bool { return e.Cold != nil })
-	if a.verdict.Bound == "storage" && a.Dataset.Kind != "recordio" && a.Dataset.Kind != "tar" && !tested {
+	if a.verdict.Bound == "storage" && a.Dataset.Kind != "recordio" && a.Dataset.Kind != "tar" && !tested && !a.Storage.InObjectStorage() {
 		setting := "Packing into RecordIO may help; --scratch DIR, on the data's own file system, measures that" + a.forRanks(" in a run on its own")
 		a.fixes = append(a.fixes, Fix{Name: "pack", Basis: "untested", Setting: setting})
 	}

@@ -35,6 +35,8 @@ type Result struct {
 	Sharing     *Sharing     `json:"sharing,omitempty"`
 	Verdict     *Verdict     `json:"verdict,omitempty"`
 	Guard       *Guard       `json:"guard,omitempty"`
+	// ObjectStorage is there if any of the data came from a URL.
+	ObjectStorage *ObjectStorage `json:"object_storage,omitempty"`
 	// Ranks and Cluster are there for a run of several processes, and the rates above are then totals. Alone is for one of Ranks.
 	Cluster *Cluster `json:"cluster,omitempty"`
 	Ranks   []Rank   `json:"ranks,omitempty"`

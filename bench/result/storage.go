@@ -19,6 +19,8 @@ type Storage struct {
 	State string `json:"state,omitempty"`
 
 	FileSystem string `json:"file_system,omitempty"`
+	// RequestPerImage is set if each image in object storage is a file of its own.
+	RequestPerImage bool `json:"request_per_image,omitempty"`
 	// Cache is there if the file system limits what stays cached by itself.
 	Cache *CacheLimit `json:"cache,omitempty"`
 	// Fits is set if the data set fits in Cache or, without one, takes under 90% of the host's available memory.

@@ -170,6 +170,8 @@ func (s OnSample) canTryCold(folder string) bool {
 	}
 	var why string
 	switch data := s.Harness.Cache.FileSystem; {
+	case s.Out.Storage.InObjectStorage():
+		why = "iobound writes nothing to object storage"
 	case s.Out.Host.CPUShare > 0:
 		why = "it takes a run on its own, and not one of several ranks"
 	case host.FileSystemOf(folder).Device != data.Device:

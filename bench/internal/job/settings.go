@@ -9,6 +9,8 @@ import (
 
 	"github.com/iobound/iobound/bench/internal/job/demand"
 	"github.com/iobound/iobound/bench/internal/job/pytorch"
+
+	"github.com/iobound/iobound/internal/address"
 )
 
 // WorkersMark in a loader's command lets iobound try it with more workers.
@@ -59,7 +61,7 @@ func (s Source) kind() string {
 	return "command"
 }
 
-func (s Source) origin() string { return s.Log + s.Command }
+func (s Source) origin() string { return s.Log + address.Redact(s.Command) }
 
 // String is the flag as it was typed.
 func (s Source) String() string {

@@ -16,6 +16,10 @@ const (
 	// readersPerImage spares a handful of images hundreds of readers, which would only meet in the same few files.
 	readersPerImage = 4
 	sweepRoomBytes  = 64 << 20
+	// Object storage needs hundreds of reads in flight also where each is large. They get the memory divided by this.
+	objectRoomDivisor = 4
+	// wavesPerPoint is about how many times a point of a sweep reads with all of its readers.
+	wavesPerPoint = 5
 	// The sweeps stop once they have taken as long as this many full trials, and at least minSweepTime.
 	sweepTrials  = 10
 	minSweepTime = 10 * time.Second
@@ -82,6 +86,8 @@ type storageSweep struct {
 	state    pagecache.State
 	plan     meter.Plan
 	deadline time.Time
+	// roomBytes bounds the reads in flight.
+	roomBytes int64
 }
 
 // SweepStorage finds what the order and the number of readers cost, cold if that was measured at all.
@@ -91,7 +97,8 @@ func (m *Machine) SweepStorage(ctx context.Context) error {
 	if s == nil || m.out.Dataset.Generated {
 		return nil
 	}
-	sweep := storageSweep{harness: h, state: h.Cache.SweepState(), plan: h.Side(glimpse), deadline: time.Now().Add(max(sweepTrials*h.Duration, minSweepTime))}
+	length := max(sweepTrials*h.Duration, minSweepTime)
+	sweep := storageSweep{harness: h, state: h.Cache.SweepState(), plan: h.Side(glimpse), deadline: time.Now().Add(length), roomBytes: sweepRoomBytes}
 	matters, err := h.Loop.Group.Any("the length of a sweep", result.Judge(m.out).SlowestStage == "storage")
 	if err != nil {
 		return err
@@ -101,6 +108,11 @@ func (m *Machine) SweepStorage(ctx context.Context) error {
 	}
 	if s.Orders, err = sweep.orders(ctx); err != nil {
 		return err
+	}
+	if s.InObjectStorage() {
+		// The readers matter most here, so they get time of their own.
+		sweep.deadline = time.Now().Add(2 * length)
+		sweep.roomBytes = h.Loop.Group.Allocation().Memory() / objectRoomDivisor
 	}
 	if s.Readers, err = sweep.readers(ctx, m.out.Settings.Order); s.Readers != nil {
 		s.KneeReaders = rates.Knee(s.Readers, func(p result.ReadPoint) float64 { return p.ImagesPerSec }).Readers
@@ -129,19 +141,33 @@ func (s storageSweep) readers(ctx context.Context, orderName string) (points []r
 	info, cache := s.harness.Data.Info(), s.harness.Cache
 	inFlight := pipeline.ImageBytes(info)
 	if info.Packed && cache.Order(pagecache.AsFound).SpanImages() > 1 {
-		inFlight = pipeline.WindowBytes
+		inFlight = min(pipeline.WindowBytes, inFlight*int64(cache.Order(pagecache.AsFound).SpanImages()))
 	}
 	for readers := 1; readers <= min(mostReaders, readersPerImage*info.Images) && err == nil; readers *= 4 {
-		points, err = s.add(ctx, points, orderName, int64(readers)*inFlight <= sweepRoomBytes, func() *meter.Meter {
+		points, err = s.add(ctx, points, orderName, s.allows(int64(readers)*inFlight, points), func() *meter.Meter {
 			return s.harness.WithReaders(readers).Reading("storage, by readers", s.state, cache.Order(s.state), s.plan)
 		})
 	}
 	return points, err
 }
 
+// allows reports whether a point may follow some others, if a wave of its reads is of some size.
+// On object storage, it must also end in time and within the caps.
+func (s storageSweep) allows(waveBytes int64, before []result.ReadPoint) bool {
+	h := s.harness
+	if !h.Data.InObjectStorage() || len(before) < 2 {
+		return waveBytes <= s.roomBytes
+	}
+	// The next step is taken to gain as much as the last did.
+	last, previous := before[len(before)-1].ImagesPerSec, before[len(before)-2].ImagesPerSec
+	bytesPerSec := last * max(1, last/previous) * float64(pipeline.ImageBytes(h.Data.Info()))
+	bytes := wavesPerPoint * waveBytes
+	return waveBytes <= s.roomBytes && h.CanSpare(bytes) && float64(bytes)/bytesPerSec <= time.Until(s.deadline).Seconds()
+}
+
 // add measures one more point, if every rank can and has the time.
 func (s storageSweep) add(ctx context.Context, points []result.ReadPoint, orderName string, possible bool, newMeter func() *meter.Meter) ([]result.ReadPoint, error) {
-	skip, err := s.harness.Loop.Group.Any("a sweep of storage", !possible || time.Now().After(s.deadline))
+	skip, err := s.harness.Loop.Group.Any("a sweep of storage", !possible || time.Now().After(s.deadline) || !s.harness.CanSpare(0))
 	if skip || err != nil {
 		return points, err
 	}

@@ -35,6 +35,11 @@ type Request struct {
 // Prepare chooses the state that the verdict is for, and reads a sample of the data. It returns what it found out.
 func (c *Cache) Prepare(ctx context.Context, q Request) (*result.Storage, error) {
 	info := c.data.Info()
+	if c.data.InObjectStorage() {
+		c.State = Cold
+		c.FileSystem.Type = result.ObjectFileSystem
+		return &result.Storage{State: string(Cold), FileSystem: result.ObjectFileSystem, RequestPerImage: !info.Packed && !info.Streams}, c.sampleCold(ctx, q)
+	}
 	path := info.Paths[0]
 	if extents := c.data.Extents(0, 1); extents != nil {
 		path = cmp.Or(extents[0].Path, path)
@@ -65,12 +70,16 @@ func (c *Cache) Prepare(ctx context.Context, q Request) (*result.Storage, error)
 	}
 	s.State = string(c.State)
 	if q.Setting == "cold" {
-		sample := c.newSampling(q.Seed, q.Time, keptBytes)
-		err := c.read(ctx, sample, Cold)
-		c.Samples = sample.copies()
-		return s, err
+		return s, c.sampleCold(ctx, q)
 	}
 	return s, c.warm(ctx, q, s)
+}
+
+func (c *Cache) sampleCold(ctx context.Context, q Request) error {
+	sample := c.newSampling(q.Seed, q.Time, keptBytes)
+	err := c.read(ctx, sample, Cold)
+	c.Samples = sample.copies()
+	return err
 }
 
 // warmBytes is how much a rank may warm. It leaves half of a file system's own cache to the reads that are in flight, and to other files.

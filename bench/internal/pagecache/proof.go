@@ -18,8 +18,11 @@ type Traffic struct {
 }
 
 // Prove goes by the process's own device reads. mincore cannot be used: it calls every page
-// cached in a file that the user neither owns nor can write.
+// cached in a file that the user neither owns nor can write. Object storage needs no proof.
 func (c *Cache) Prove(t Traffic) *result.ColdProof {
+	if c.FileSystem.Type == result.ObjectFileSystem {
+		return nil
+	}
 	proof := &result.ColdProof{Method: "direct"}
 	if t.Evicted {
 		proof.Method = "evict"

@@ -24,6 +24,7 @@ func (g *Group) Combine(each []*result.Result, demand *result.Demand) *result.Re
 	whole.Host = g.allHosts(each)
 	whole.Pipeline = sumPipelines(parts(each, func(r *result.Result) *result.Pipeline { return &r.Pipeline }))
 	whole.Storage = sumStorage(parts(each, func(r *result.Result) *result.Storage { return r.Storage }))
+	whole.ObjectStorage = sumObjectStorage(parts(each, func(r *result.Result) *result.ObjectStorage { return r.ObjectStorage }))
 	whole.Loader = sumLoaders(parts(each, func(r *result.Result) *result.Loader { return r.Loader }))
 	whole.Sharing = sumSharing(parts(each, func(r *result.Result) *result.Sharing { return r.Sharing }))
 	whole.Transfer = sumTransfers(each)

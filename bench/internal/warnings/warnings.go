@@ -65,6 +65,7 @@ func (r Run) Check() {
 	r.checkFailures()
 	r.checkDecoders()
 	r.checkData()
+	r.checkRetries()
 	if p := r.Pipeline; p.SlowedByMemory(r.Host.CPUs) {
 		r.warn("The images are too large for every worker to hold one, so the workers waited for memory %s of the time and the rate is too low. "+
 			"Free some memory, raise any --max-inflated-size, or store smaller images with iobound pack --resize.", human.Percent(p.MemoryWaitShare))

@@ -7,6 +7,7 @@ import (
 	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/internal/warnings"
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/address"
 	"github.com/iobound/iobound/internal/host"
 )
 
@@ -16,7 +17,7 @@ const lagging = 0.8
 // describe fills in what the job's ranks said of themselves.
 func (q Request) describe(out *result.Result, hellos []hello) error {
 	h := hellos[0]
-	out.Trace = &result.Trace{Command: q.Command, DataLoader: h.DataLoader, NoTraining: !h.Trains}
+	out.Trace = &result.Trace{Command: address.RedactWords(q.Command), DataLoader: h.DataLoader, NoTraining: !h.Trains}
 	out.Trace.DataLoader.BatchSize = max(h.BatchSize, h.BatchImages)
 	for rank, one := range hellos {
 		out.Trace.Ranks = append(out.Trace.Ranks, result.JobRank{Rank: rank, Node: one.Node})
