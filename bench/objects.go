@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
+	"github.com/iobound/iobound/bench/internal/pagecache"
 	"github.com/iobound/iobound/bench/internal/pipeline"
+	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/internal/warnings"
 	"github.com/iobound/iobound/bench/result"
@@ -84,4 +87,25 @@ func (m *measurement) withinCaps(rule trial.StopRule) trial.StopRule {
 		}
 		return more
 	}
+}
+
+// hideFirstByteTime adds readers of chunks until about as many receive bytes at once as would read a disk. Few would
+// understate a distant bucket, where a real loader streams each shard. Many would make every trial long on a slow link.
+func (r *run) hideFirstByteTime(context.Context) error {
+	const mostReaders, tolerance = 64, 2.0 / 3
+	h := &r.harness
+	if !h.Data.InObjectStorage() {
+		return nil
+	}
+	shares, err := ranks.Gather(r.group, "the time to a first byte", h.Cache.FirstByteShare)
+	isChunked := h.Data.Info().Streams || h.Data.Info().Packed && r.settings.Order != "shuffle"
+	if err != nil || r.settings.Readers > 0 || !isChunked {
+		return err
+	}
+	h.Readers = h.Layout(h.CPUs, h.Cache.Order(pagecache.Cold)).Readers
+	for h.Readers < mostReaders && float64(h.Readers)*(1-slices.Max(shares)) < tolerance*pipeline.ChunkReaders {
+		h.Readers *= 2
+	}
+	r.measured.harness.Readers = h.Readers
+	return nil
 }

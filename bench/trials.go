@@ -27,7 +27,7 @@ func (r *run) timeEverything(ctx context.Context) error {
 	if r.loader != nil {
 		r.onClose(r.loader.Close)
 	}
-	if err := do(ctx, r.startDemand, r.prepareCache); err != nil {
+	if err := do(ctx, r.startDemand, r.prepareCache, r.hideFirstByteTime); err != nil {
 		return err
 	}
 	m.machine = machine.New(r.harness, r.machineRequest(), r.out)

@@ -43,7 +43,7 @@ func (a *advisor) suggestForObjects() {
 			a.fixes = append(a.fixes, Fix{Name: name, Basis: "untested", Setting: fmt.Sprintf(setting, args...)})
 		}
 	}
-	if a.Storage.RequestPerImage {
+	if a.Storage.RequestPerImage && !a.linkIsFull() {
 		suggest("pack", "Store the images in large shards (iobound pack): each image now waits for a request of its own")
 	}
 	for _, e := range a.Experiments {
@@ -52,4 +52,15 @@ func (a *advisor) suggestForObjects() {
 		}
 	}
 	suggest("cache", "Copy the data set to a local disk when the job starts, or let your loader keep what it downloads: every epoch now downloads all %s", human.Bytes(a.Dataset.Bytes))
+}
+
+// linkIsFull reports whether bytes are the limit and not requests: more reads in flight gained nothing, and few were throttled.
+func (a *advisor) linkIsFull() bool {
+	const fewThrottled = 0.01
+	s, o := a.Storage, a.ObjectStorage
+	if a.verdict.Bound != "storage" || s.Cold == nil || o != nil && float64(o.Throttled) > fewThrottled*float64(o.Requests) {
+		return false
+	}
+	more := slices.IndexFunc(s.Readers, func(p ReadPoint) bool { return p.Readers > a.Pipeline.Readers })
+	return more >= 0 && s.Readers[more].ImagesPerSec < minStageGain*s.Cold.ImagesPerSec
 }

@@ -34,6 +34,8 @@ type Cache struct {
 	FileSystem   host.FileSystem
 	// Samples are copies of some images, taken at random by Prepare.
 	Samples []loader.Sample
+	// FirstByteShare is the share of the time for those in which object storage had not yet begun to answer.
+	FirstByteShare float64
 
 	data    *loader.Dataset
 	readers int

@@ -8,6 +8,7 @@ import (
 	"github.com/iobound/iobound/bench/internal/ranks"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/host"
+	"github.com/iobound/iobound/loader"
 )
 
 const (
@@ -36,9 +37,7 @@ type Request struct {
 func (c *Cache) Prepare(ctx context.Context, q Request) (*result.Storage, error) {
 	info := c.data.Info()
 	if c.data.InObjectStorage() {
-		c.State = Cold
-		c.FileSystem.Type = result.ObjectFileSystem
-		return &result.Storage{State: string(Cold), FileSystem: result.ObjectFileSystem, RequestPerImage: !info.Packed && !info.Streams}, c.sampleCold(ctx, q)
+		return c.prepareObjects(ctx, q)
 	}
 	path := info.Paths[0]
 	if extents := c.data.Extents(0, 1); extents != nil {
@@ -70,13 +69,14 @@ func (c *Cache) Prepare(ctx context.Context, q Request) (*result.Storage, error)
 	}
 	s.State = string(c.State)
 	if q.Setting == "cold" {
-		return s, c.sampleCold(ctx, q)
+		return s, c.sampleCold(ctx, q, nil)
 	}
 	return s, c.warm(ctx, q, s)
 }
 
-func (c *Cache) sampleCold(ctx context.Context, q Request) error {
+func (c *Cache) sampleCold(ctx context.Context, q Request, observe func(loader.Access)) error {
 	sample := c.newSampling(q.Seed, q.Time, keptBytes)
+	sample.observe = observe
 	err := c.read(ctx, sample, Cold)
 	c.Samples = sample.copies()
 	return err

@@ -31,6 +31,8 @@ type sampling struct {
 	maxBytes int64
 	// profiler, if set, gets every sample, and none is kept.
 	profiler *dataset.Profiler
+	// observe, if set, is told of every reader's requests.
+	observe func(loader.Access)
 
 	mu    sync.Mutex
 	taken int
@@ -76,7 +78,7 @@ func (c *Cache) Profile(ctx context.Context, length time.Duration) (*result.Prof
 func (c *Cache) read(ctx context.Context, s *sampling, state State) error {
 	var readers sync.WaitGroup
 	for range c.readers {
-		reader, err := c.data.NewReaderContext(ctx, c.ReadOptions(state, nil))
+		reader, err := c.data.NewReaderContext(ctx, c.ReadOptions(state, s.observe))
 		if err != nil {
 			return err
 		}

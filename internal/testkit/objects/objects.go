@@ -184,6 +184,7 @@ func (w pacedWriter) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	if rate := w.server.BytesPerSec; rate > 0 {
+		_ = http.NewResponseController(w.ResponseWriter).Flush() // the headers wait for no other answer
 		time.Sleep(time.Until(w.server.link.reserve(time.Duration(float64(len(p)) / rate * float64(time.Second)))))
 	}
 	w.server.Bytes.Add(int64(len(p)))
