@@ -27,6 +27,7 @@ func addDataFlags(flags *pflag.FlagSet, options *loader.Options, maxPixels *int)
 	flags.Var(size(&options.MaxRecordBytes, "SIZE", "a size, such as 2GB"), "max-record-size", "refuse a stored image that is larger (default 1GiB)")
 	flags.Var(size(&options.MaxInflatedBytes, "SIZE", "a size, such as 64GB"), "max-inflated-size", "the most memory for an index or pixel imdb, and for the images in flight (default: 3/4 of what is free)")
 	flags.Var(nesting(&options.MaxNesting), "max-nesting", "refuse an index whose values lie deeper (default 64)")
+	addObjectFlags(flags, options)
 }
 
 // limitMemory applies --max-inflated-size to the images in flight too.

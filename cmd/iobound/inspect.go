@@ -20,6 +20,8 @@ var errFoundBad = errors.New("there are bad records")
 type inspectFlags struct {
 	options      dataset.VerifyOptions
 	verify, json bool
+	// traffic is set once the work on data in object storage has ended.
+	traffic *loader.Traffic
 }
 
 // inspection is the output of inspect.
@@ -56,6 +58,7 @@ func (f *inspectFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	defer limitMemory(f.options.Open)()
 	found, err := f.inspect(cmd.Context(), paths, &progress{terminal: terminalOrNil(cmd.ErrOrStderr())})
+	tellTraffic(cmd.ErrOrStderr(), f.traffic)
 	if f.verify && errors.Is(err, loader.ErrIncomplete) {
 		tell(cmd.ErrOrStderr(), err.Error())
 		return errFoundBad
@@ -82,6 +85,7 @@ func (f *inspectFlags) inspect(ctx context.Context, paths []string, progress *pr
 		return nil, err
 	}
 	defer data.Close()
+	defer func() { f.traffic = data.Traffic() }()
 	contents, err := data.Inspect(ctx)
 	if err != nil {
 		return nil, err

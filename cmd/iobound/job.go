@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/address"
 	"github.com/iobound/iobound/reports"
 )
 
@@ -39,7 +40,7 @@ func namesData(words []string) bool {
 	first := words[0]
 	stat, err := os.Stat(first)
 	if err != nil {
-		return strings.ContainsAny(first, "*?[{;") && !strings.Contains(first, " ")
+		return address.Is(first) || strings.ContainsAny(first, "*?[{;") && !strings.Contains(first, " ")
 	}
 	isBare := !strings.Contains(first, "/")
 	if stat.IsDir() || !isBare && hasDataEnding(first) {

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/iobound/iobound/decode"
+	"github.com/iobound/iobound/internal/address"
 	"github.com/iobound/iobound/internal/command"
 	"github.com/iobound/iobound/internal/human"
 )
@@ -95,7 +96,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 // tell prints a message that is not part of the output.
 func tell(stderr io.Writer, message string) {
-	_, _ = fmt.Fprintln(stderr, "iobound:", human.Plain(message))
+	_, _ = fmt.Fprintln(stderr, "iobound:", human.Plain(address.Redact(message)))
 }
 
 // quoteOutput shows the last words of a program whose failure caused an error.
@@ -103,7 +104,7 @@ func quoteOutput(stderr io.Writer, err error) {
 	if failure := (*command.Error)(nil); errors.As(err, &failure) && len(failure.Tail) > 0 {
 		tell(stderr, "its output ended with:")
 		for _, line := range failure.Tail {
-			_, _ = fmt.Fprintln(stderr, "  |", human.Plain(strings.ReplaceAll(line, "\t", " ")))
+			_, _ = fmt.Fprintln(stderr, "  |", human.Plain(address.Redact(strings.ReplaceAll(line, "\t", " "))))
 		}
 	}
 }

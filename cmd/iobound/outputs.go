@@ -7,12 +7,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/address"
 	"github.com/iobound/iobound/internal/host"
 	"github.com/iobound/iobound/internal/overwrite"
 	"github.com/iobound/iobound/reports"
@@ -127,7 +129,8 @@ func checkWritable(folder string) error {
 // file. Nothing is written there unasked: report.png would become one of the images.
 func workingInData(paths []string, root string) bool {
 	here := resolve(".")
-	for path := range strings.SplitSeq(strings.Join(paths, ";")+";"+root, ";") {
+	local := slices.DeleteFunc(append([]string{root}, paths...), address.Is)
+	for path := range strings.SplitSeq(strings.Join(local, ";"), ";") {
 		stat, err := os.Stat(path)
 		if pattern := strings.IndexAny(path, "*?[{"); err != nil && pattern >= 0 {
 			path = filepath.Dir(path[:pattern] + "_")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/iobound/iobound/dataset"
 	"github.com/iobound/iobound/internal/human"
+	"github.com/iobound/iobound/internal/overwrite"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -23,6 +25,8 @@ type packFlags struct {
 	data    loader.Options
 	options dataset.PackOptions
 	json    bool
+	// traffic is set once the work on data in object storage has ended.
+	traffic *loader.Traffic
 }
 
 func newPackCommand() *cobra.Command {
@@ -61,10 +65,11 @@ func (f *packFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	defer limitMemory(f.data)()
 	paths, out := args[:len(args)-1], args[len(args)-1]
-	if err := f.options.Check(out); err != nil {
+	if err := cmp.Or(overwrite.RefuseURLs(out), f.options.Check(out)); err != nil {
 		return err
 	}
 	summary, warnings, err := f.pack(cmd.Context(), paths, out, &progress{terminal: terminalOrNil(cmd.ErrOrStderr())})
+	tellTraffic(cmd.ErrOrStderr(), f.traffic)
 	for _, warning := range warnings {
 		tell(cmd.ErrOrStderr(), warning)
 	}
@@ -86,6 +91,7 @@ func (f *packFlags) pack(ctx context.Context, paths []string, out string, progre
 		return nil, nil, err
 	}
 	defer data.Close()
+	defer func() { f.traffic = data.Traffic() }()
 	progress.begin("packing", barSteps)
 	f.options.Progress = progress.set
 	summary, err := dataset.Pack(ctx, data, out, f.options)

@@ -30,6 +30,7 @@ this machine can read and decode, and compares that with what the GPUs can consu
 
 DATA is what training reads: an image folder, RecordIO, tar shards, a MatConvNet imdb.mat, a list or
 table of paths, a VOC devkit, COCO's JSON, a roidb cache or a Deformable-ConvNets YAML.
+It may be in a bucket or on a server: s3://... or https://...
 With no DATA it uses what the job reads or, without a job, generated images like ImageNet's.`,
 		Example: `  iobound run -- python train.py --batch-size 256
   iobound run --test-io --baseline main.json -- python train.py

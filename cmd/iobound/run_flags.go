@@ -8,6 +8,7 @@ import (
 
 	"github.com/iobound/iobound/bench"
 	"github.com/iobound/iobound/internal/gpu"
+	"github.com/iobound/iobound/internal/overwrite"
 	"github.com/iobound/iobound/internal/ratelog"
 )
 
@@ -98,6 +99,10 @@ func (f *runFlags) addOutputFlags(flags *pflag.FlagSet) {
 func (f *runFlags) complete(args, commandLine []string) (err error) {
 	s := &f.settings
 	if s.Paths, err = f.paths(args); err != nil {
+		return err
+	}
+	// Ranks meet in --out, so this cannot wait for the plan of the outputs.
+	if err := overwrite.RefuseURLs(f.out, f.dump, s.Scratch); err != nil {
 		return err
 	}
 	// With the same seed, a second run would read just what the first left in the page cache.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/iobound/iobound/internal/address"
 	"github.com/iobound/iobound/internal/host"
 )
 
@@ -36,10 +37,13 @@ type target struct {
 // Outputs are all the files that one command will write.
 type Outputs []target
 
-// Plan fails if two of the outputs are one file.
+// Plan fails if two of the outputs are one file, or if one is a URL.
 func Plan(outputs ...Output) (Outputs, error) {
 	var all Outputs
 	for _, output := range outputs {
+		if err := RefuseURLs(output.Path); err != nil {
+			return nil, err
+		}
 		t := newTarget(output)
 		for _, other := range all {
 			if t.collides(other) {
@@ -49,6 +53,16 @@ func Plan(outputs ...Output) (Outputs, error) {
 		all = append(all, t)
 	}
 	return all, nil
+}
+
+// RefuseURLs is for places to write to. As a path, a URL would become a folder named "s3:".
+func RefuseURLs(paths ...string) error {
+	for _, path := range paths {
+		if address.Is(path) {
+			return fmt.Errorf("%s: iobound only reads from object storage; write to a disk, and upload that", address.Parse(path))
+		}
+	}
+	return nil
 }
 
 func newTarget(output Output) target {
