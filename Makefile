@@ -22,11 +22,12 @@ LINT_BIN ?= $(TOOLS)/lint/bin
 ACTIONLINT ?= $(TOOLS)/actionlint/bin/actionlint
 APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 APIDIFF ?= $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
+WEED ?= $(TOOLS)/seaweedfs/bin/weed
 CONDA_CREATE := micromamba create --quiet --yes --override-channels -c conda-forge
 CUDA_HOME ?= /usr/local/cuda
 PHOTOS ?= ../shared/testdata/photos
 
-.PHONY: build run test test-variants test-jobs rigs fuzz lint api-check generate bench bench-scale bench-intervals bench-guard bench-gpu dist clean
+.PHONY: build run test test-variants test-jobs test-s3 rigs fuzz lint api-check generate bench bench-scale bench-intervals bench-guard bench-gpu dist clean
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o bin/iobound ./cmd/iobound
@@ -50,6 +51,10 @@ test-variants: $(TORCH_PYTHON)
 # Real training jobs on CPU PyTorch, and jobs whose right answer is known. Run nothing else beside them.
 test-jobs: $(JOBS_PYTHON) $(OLDEST_PYTHON)
 	IOBOUND_TEST_JOBS=$(JOBS_PYTHON) IOBOUND_TEST_OLDEST=$(OLDEST_PYTHON) $(GO) test -count=1 -timeout 40m -v -run '^TestJob' ./cmd/iobound
+
+# Object storage on a real S3 server, which the tests start on loopback.
+test-s3: $(WEED) $(TORCH_PYTHON)
+	IOBOUND_TEST_WEED=$(WEED) IOBOUND_TEST_PYTHON=$(TORCH_PYTHON) $(GO) test -count=1 -v -run '^TestRealS3' ./loader ./cmd/iobound
 
 # Storage, photos and CPUs whose right verdict is known. Run nothing else beside them.
 rigs:
@@ -120,6 +125,9 @@ $(TOOLS)/torch-oldest/bin/python:
 
 $(TOOLS)/dali/bin/python:
 	$(CONDA_CREATE) -p $(TOOLS)/dali python=3.11 nvidia-dali-python numpy
+
+$(TOOLS)/seaweedfs/bin/weed:
+	$(CONDA_CREATE) -p $(TOOLS)/seaweedfs seaweedfs=4.18
 
 $(TOOLS)/lint/bin/golangci-lint:
 	$(CONDA_CREATE) -p $(TOOLS)/lint golangci-lint=2 ruff=0.16 mypy=2.3
