@@ -1,7 +1,6 @@
 package folder_test
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -10,31 +9,6 @@ import (
 	"github.com/iobound/iobound/loader"
 	"github.com/iobound/iobound/loader/internal/loadertest"
 )
-
-// enterTree writes files that hold their own names, and makes their folder the working one.
-func enterTree(t *testing.T, names string) {
-	t.Helper()
-	files := map[string][]byte{}
-	for name := range strings.FieldsSeq(names) {
-		files[name] = []byte(name)
-	}
-	t.Chdir(testkit.Files(t, files))
-}
-
-// summary gives "image+mask=label" for each sample, by the files' contents.
-func summary(t *testing.T, d *loader.Dataset) string {
-	t.Helper()
-	samples, failures := loadertest.ReadAll(t, d, 2)
-	var entries []string
-	for _, s := range samples {
-		entry := string(s.Data)
-		for _, other := range s.Others {
-			entry += map[bool]string{true: "+", false: "&"}[other.IsMask] + string(other.Data)
-		}
-		entries = append(entries, fmt.Sprint(entry, "=", s.Label[0]))
-	}
-	return strings.Join(append(entries, failures...), " ")
-}
 
 func TestLayoutsOfSamplesAndSplits(t *testing.T) {
 	for _, c := range []struct{ set, want, more string }{
@@ -70,15 +44,15 @@ func TestLayoutsOfSamplesAndSplits(t *testing.T) {
 		{want: "cat/train/1.jpg=0 cat/val/1.jpg=0 dog/train/1.jpg=1 dog/val/1.jpg=1"},
 		{set: "val", want: "cat/val/1.jpg=0 dog/val/1.jpg=1", more: "cat/train/1.jpg dog/train/1.jpg"},
 	} {
-		enterTree(t, strings.NewReplacer("+", " ", "&", " ", "=0", "", "=1", "", "=2", "", "=3", "").Replace(c.want)+" "+c.more)
-		if got := summary(t, loadertest.Open(t, loader.Options{Set: c.set}, ".")); got != c.want {
+		loadertest.EnterTree(t, nil, strings.NewReplacer("+", " ", "&", " ", "=0", "", "=1", "", "=2", "", "=3", "").Replace(c.want)+" "+c.more)
+		if got := loadertest.Summary(t, loadertest.Open(t, loader.Options{Set: c.set}, ".")); got != c.want {
 			t.Errorf("got  %s\nwant %s", got, c.want)
 		}
 	}
 }
 
 func TestPairsAreCountedExplainedAndShared(t *testing.T) {
-	enterTree(t, "images/1.jpg images/2.jpg images/3.jpg images/4.jpg masks/1.png masks/2.png masks/3.png masks/9.png")
+	loadertest.EnterTree(t, nil, "images/1.jpg images/2.jpg images/3.jpg images/4.jpg masks/1.png masks/2.png masks/3.png masks/9.png")
 	d := loadertest.Open(t, loader.Options{}, ".")
 	if c := loadertest.Inspect(t, d); c.Images != 4 || c.ImagesPerSample != 1.75 || c.Classes != 0 || c.Skipped != 1 || c.Bytes != 4*12+3*11 || len(d.Extents(0, 4)) != 7 {
 		t.Errorf("%+v", c)
@@ -94,12 +68,12 @@ func TestPairsAreCountedExplainedAndShared(t *testing.T) {
 		t.Errorf("as two paths: %+v", info)
 	}
 	testkit.Check(t, os.Remove("masks/2.png"))
-	testkit.WantText(t, summary(t, d), "images/2.jpg: missing: there is no such file (in ./masks/2.png")
+	testkit.WantText(t, loadertest.Summary(t, d), "images/2.jpg: missing: there is no such file (in ./masks/2.png")
 }
 
 func TestSplitsThatAreNamedOneByOneShareTheirClasses(t *testing.T) {
-	enterTree(t, "train/cat/1.jpg train/dog/1.jpg val/dog/1.jpg")
-	if got, want := summary(t, loadertest.Open(t, loader.Options{}, "train", "val")), "train/cat/1.jpg=0 train/dog/1.jpg=1 val/dog/1.jpg=1"; got != want {
+	loadertest.EnterTree(t, nil, "train/cat/1.jpg train/dog/1.jpg val/dog/1.jpg")
+	if got, want := loadertest.Summary(t, loadertest.Open(t, loader.Options{}, "train", "val")), "train/cat/1.jpg=0 train/dog/1.jpg=1 val/dog/1.jpg=1"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -35,6 +35,9 @@ func (t *OtherTable) Add(others []Other) {
 // Len is the number of further images in all samples.
 func (t *OtherTable) Len() int { return t.paths.Len() }
 
+// Paths are those of all samples.
+func (t *OtherTable) Paths() *nametable.Table { return &t.paths }
+
 // At returns those of sample i.
 func (t *OtherTable) At(i int) []Other {
 	if i >= len(t.ends) {

@@ -14,17 +14,19 @@ import (
 	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/internal/limit"
 	"github.com/iobound/iobound/internal/textfile"
+	"github.com/iobound/iobound/loader/internal/imagefiles"
 	"github.com/iobound/iobound/loader/internal/nametable"
 )
 
 // The styles of list, in words.
 const (
-	Names  = "list of names"
-	Caffe  = "list of paths and labels"
-	MXNet  = "MXNet list"
-	MTCNN  = "MTCNN list"
-	Boxes  = "MTCNN list of boxes"
-	Tabled = "table"
+	Names     = "list of names"
+	Caffe     = "list of paths and labels"
+	MXNet     = "MXNet list"
+	MTCNN     = "MTCNN list"
+	Boxes     = "MTCNN list of boxes"
+	Tabled    = "table"
+	JSONLines = "JSON lines"
 )
 
 const (
@@ -45,10 +47,14 @@ type List struct {
 	// Sure is unset if only finding the images could tell this from any other text.
 	Sure bool
 	// Splits has an entry for each row, if there is a column for them.
-	Splits   []string
+	Splits []string
+	// Others has the names of the rows' further images.
+	Others   imagefiles.OtherTable
 	Warnings []string
 
 	labels
+	// boxes counts those of each row, if the list has any.
+	boxes []int32
 }
 
 type reader struct {
@@ -60,6 +66,8 @@ type reader struct {
 	// columns is memory for the columns of a row's label.
 	columns []int
 	splits  map[string]string
+	// hasNumbers is set once a JSON object had a label of numbers.
+	hasNumbers bool
 	// These count rows that are worth a warning.
 	skipped, unlabelled, repeated int
 	firstSkipped, firstUnlabelled line
@@ -137,34 +145,60 @@ func (r *reader) add(next row, from line) error {
 		r.appendClass(class)
 	}
 	if !r.holdsImage(next, len(r.values) > before) {
-		if r.skipped++; r.skipped == 1 {
-			r.firstSkipped = from
-		}
+		r.skip(from)
 		r.values = r.values[:before]
 		return nil
 	}
 	if err := r.addOrigin(from, note); err != nil {
 		return err
 	}
-	if len(r.values) == before {
-		if r.unlabelled++; r.unlabelled == 1 {
+	if r.splitColumn != none {
+		r.addSplit(next.cell(r.splitColumn))
+	}
+	if r.boxColumn != none {
+		r.boxes = append(r.boxes, 0)
+		if box := next.cell(r.boxColumn); !isBlank(box) && box != "[]" {
+			r.boxes[len(r.boxes)-1] = 1
+		}
+	}
+	if r.otherColumns != nil {
+		if err := r.addOthers(r.othersIn(next)); err != nil {
+			return err
+		}
+	}
+	return r.addName(next.name(), from, before)
+}
+
+func (r *reader) skip(from line) {
+	r.skipped++
+	if r.skipped == 1 {
+		r.firstSkipped = from
+	}
+}
+
+func (r *reader) addSplit(split string) {
+	if _, known := r.splits[split]; !known {
+		r.splits[strings.Clone(split)] = strings.Clone(split)
+	}
+	r.Splits = append(r.Splits, r.splits[split])
+}
+
+// addName ends a row, whose label is the values from the one at labelStart on.
+func (r *reader) addName(name string, from line, labelStart int) error {
+	if len(r.values) == labelStart {
+		r.unlabelled++
+		if r.unlabelled == 1 {
 			r.firstUnlabelled = from
 		}
 	}
-	if count := r.Names.Len(); count > 0 && r.Names.At(count-1) == next.name() {
+	if count := r.Names.Len(); count > 0 && r.Names.At(count-1) == name {
 		r.repeated++
 	}
-	if r.ends = append(r.ends, len(r.values)); r.splitColumn != none {
-		split := next.cell(r.splitColumn)
-		if _, known := r.splits[split]; !known {
-			r.splits[strings.Clone(split)] = strings.Clone(split)
-		}
-		r.Splits = append(r.Splits, r.splits[split])
-	}
-	if err := r.budget.Reserve(int64(8 * (1 + len(r.values) - before))); err != nil {
+	r.ends = append(r.ends, len(r.values))
+	if err := r.budget.Reserve(int64(8 * (1 + len(r.values) - labelStart))); err != nil {
 		return err
 	}
-	return r.Names.AddWithin(next.name(), r.budget)
+	return r.Names.AddWithin(name, r.budget)
 }
 
 // appendClass numbers a class in the order in which they are met.
@@ -200,17 +234,25 @@ func (r *reader) finish() {
 	if r.rule.byPlace && (r.Style == Caffe || r.Style == Tabled) && r.holdSizes() {
 		r.doubt = "the numbers beside the names look like sizes or corners of boxes; add a header that names the columns, such as: path width height label"
 	}
+	r.dropDoubtfulLabels()
+	for _, warning := range []string{r.warning, r.rule.warning} {
+		if warning != "" {
+			r.Warnings = append(r.Warnings, warning)
+		}
+	}
+	r.warnOfRows()
+}
+
+func (r *reader) dropDoubtfulLabels() {
 	if r.doubt != "" {
 		r.Warnings = append(r.Warnings, "No labels are read: "+r.doubt+".")
 	}
 	if r.doubt != "" || len(r.values) == 0 {
 		r.values, r.ends = nil, nil
 	}
-	for _, warning := range []string{r.warning, r.rule.warning} {
-		if warning != "" {
-			r.Warnings = append(r.Warnings, warning)
-		}
-	}
+}
+
+func (r *reader) warnOfRows() {
 	if r.skipped > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("Skipped %s without an image's name. The first is line %d: %+q.",
 			human.Count(r.skipped, "line"), r.firstSkipped.number, human.Clip(r.firstSkipped.text, 60)))
@@ -219,9 +261,9 @@ func (r *reader) finish() {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("No label could be read for %s. The first is line %d: %+q.",
 			human.Count(r.unlabelled, "image"), r.firstUnlabelled.number, human.Clip(r.firstUnlabelled.text, 60)))
 	}
-	if r.repeated > r.Names.Len()/4 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("The name of the row before is repeated in %s, and each counts as an image. "+
-			"If there is a row for each box, keep one for each image.", human.Count(r.repeated, "row")))
+	if r.repeated > r.Names.Len()/4 && r.CountBoxes(nil) == 0 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("The name of the row before is repeated in %s, and each counts as a sample. "+
+			"If there is a row for each box, head its corners xmin, ymin, xmax and ymax.", human.Count(r.repeated, "row")))
 	}
 }
 

@@ -27,9 +27,10 @@ type layout struct {
 	lead         int
 	severalNames bool
 
-	header                  []string
-	nameColumn, splitColumn int
-	rule                    labelRule
+	header                             []string
+	nameColumn, splitColumn, boxColumn int
+	otherColumns                       []otherColumn
+	rule                               labelRule
 	// endings is set if the names end as images do, and sure if anything else shows that they are images' too.
 	endings, sure bool
 	warning       string
@@ -67,7 +68,7 @@ func most[T any](all []T, test func(T) bool) bool { return 2*count(all, test) > 
 // newLayout takes the first lines that are not blank, and returns how many of them are a title or header.
 // comment is the last one before them.
 func newLayout(lines []string, comment, column string) (l *layout, skip int, err error) {
-	l = &layout{splitColumn: none}
+	l = &layout{splitColumn: none, boxColumn: none}
 	mentions := count(lines, mentionsImage)
 	l.endings = mentions > 0 && 3*mentions+maxTitles >= len(lines)-count(lines, onlyNumbers)
 	typical := lines[min(len(lines)/2, maxTitles):]
@@ -92,6 +93,10 @@ func newLayout(lines []string, comment, column string) (l *layout, skip int, err
 			comment = lines[skip-1]
 		}
 		l.takeHeadings(comment, rows)
+		l.boxColumn = guessBoxColumn(rows)
+	}
+	if column == "" {
+		l.findOthers(rows)
 	}
 	return l, skip, nil
 }
@@ -155,7 +160,7 @@ func (l *layout) findHeader(lines []string, column string) int {
 		}
 		cells := l.headerCells(line)
 		names := func(cell string) bool {
-			return cell != "" && (slices.Contains(nameHeadings, heading(cell)) || cell == column && !isNumber(cell))
+			return cell != "" && (slices.Contains(nameHeadings, heading(cell)) || strings.HasSuffix(cell, "_file_name") || cell == column && !isNumber(cell))
 		}
 		// A title may well have the word "image" in it, so words count only in the first place.
 		asWords := l.separator == "" && len(cells) > 0 && names(cells[0]) && !slices.ContainsFunc(cells, isNumber)
@@ -232,6 +237,7 @@ func (l *layout) findLabel(rows []row) {
 		header = slices.Concat([]string{""}, header)
 	}
 	l.splitColumn = headed(headingsOf(header), splitHeadings, func(column int) bool { return column != first.nameAt })
+	l.boxColumn = findBoxColumn(header)
 	l.rule = ruleByHeader(header, rows)
 }
 

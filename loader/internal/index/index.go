@@ -28,8 +28,10 @@ type Index struct {
 	// Line, if set, says where a row is in a text.
 	Line   func(row int) string
 	Search Search
+	// Others, if set, has the names of each row's further images.
+	Others *imagefiles.OtherTable
 
-	relocation relocation
+	relocation, othersRelocation relocation
 }
 
 // Name is the name of the chosen image i.
@@ -73,6 +75,7 @@ func (c Chain) Open(ctx context.Context, r *format.Request) *imagefiles.Source {
 		return source
 	}
 	r.Info.Root = strings.Join(roots, ";")
+	c.addOthers(ctx, r, source)
 	r.Info.Bytes = source.EstimateBytes(ctx)
 	return source
 }

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/iobound/iobound/internal/limit"
 	"github.com/iobound/iobound/loader/internal/format"
 	"github.com/iobound/iobound/loader/internal/imagelist"
 	"github.com/iobound/iobound/loader/internal/index"
@@ -31,18 +31,29 @@ func (Format) Detect(_ context.Context, c *format.Candidate) format.Match {
 
 // Open implements format.Format.
 func (Format) Open(ctx context.Context, r *format.Request, paths []string) (format.Source, error) {
+	return Open(ctx, r, paths, nil)
+}
+
+// Open opens some lists. splitOf, if set, gives the split that a whole file records, or "".
+func Open(ctx context.Context, r *format.Request, paths []string, splitOf func(path string) string) (format.Source, error) {
 	lists, err := readAll(ctx, r, paths)
 	if err != nil {
 		return nil, err
 	}
+	boxes := &boxes{merged: anyHasRowPerBox(r, lists)}
+	splits := &splits{counts: map[string]int{}, countsImages: boxes.merged}
+	lists, err = splits.chooseLists(lists, splitOf, r.Info)
+	if err != nil {
+		return nil, err
+	}
 	var chain index.Chain
-	sets := map[string]int{}
 	for _, l := range lists {
 		x := l.index()
-		x.Chosen, err = l.chooseRows(sets, r.Info)
+		x.Chosen, err = splits.chooseRows(l, r.Info)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", l.path, err)
 		}
+		boxes.add(l, x)
 		chain = append(chain, x)
 	}
 	source := chain.Open(ctx, r)
@@ -61,11 +72,13 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 		r.Info.Recipe = "none"
 		source.ClassOnly = true
 	}
+	boxes.describe(r.Info)
 	r.Info.Layout = format.InFiles(style, len(lists))
 	r.Info.ClassNames = first.ClassNames()
 	r.Info.HasBoxes = r.Info.HasBoxes || style == imagelist.Boxes
 	source.Describe = func(_ context.Context, c *format.Contents) error {
-		c.Sets = sets
+		c.Sets = splits.counts
+		boxes.addTo(c)
 		return nil
 	}
 	return source, nil
@@ -79,7 +92,7 @@ func Read(ctx context.Context, r *format.Request, path, column string) (*imageli
 		if err := r.Budget.Inflated(file.Size()); err != nil {
 			return err
 		}
-		rows, err = imagelist.Read(file, column, r.Budget)
+		rows, err = Parse(file, path, column, r.Budget)
 		return err
 	})
 	if err != nil {
@@ -91,13 +104,26 @@ func Read(ctx context.Context, r *format.Request, path, column string) (*imageli
 	return rows, nil
 }
 
+// IsJSONLines goes by a file's name.
+func IsJSONLines(path string) bool {
+	ending := strings.ToLower(filepath.Ext(path))
+	return ending == ".jsonl" || ending == ".ndjson"
+}
+
+// Parse reads the text of the list at a path.
+func Parse(text io.Reader, path, column string, budget *limit.Budget) (*imagelist.List, error) {
+	if IsJSONLines(path) {
+		return imagelist.ReadJSONLines(text, column, budget)
+	}
+	return imagelist.Read(text, column, budget)
+}
+
 // listFile is a list that has been read.
 type listFile struct {
 	path string
 	*imagelist.List
 }
 
-// readAll keeps the lists that are named after the set, unless they have a column for it.
 func readAll(ctx context.Context, r *format.Request, paths []string) ([]listFile, error) {
 	var lists []listFile
 	var all []*imagelist.List
@@ -111,14 +137,7 @@ func readAll(ctx context.Context, r *format.Request, paths []string) ([]listFile
 	}
 	// This comes before the choice of a set, so that all sets number their classes alike.
 	imagelist.NumberClasses(all...)
-	if lists[0].Splits != nil {
-		return lists, nil
-	}
-	chosen, err := format.ChoosePaths(paths, r.Info)
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(lists, func(l listFile) bool { return !slices.Contains(chosen, l.path) }), nil
+	return lists, nil
 }
 
 func (l listFile) index() *index.Index {
@@ -129,41 +148,12 @@ func (l listFile) index() *index.Index {
 		Label:      func(label []float64, row int) []float64 { return append(label, l.Label(row)...) },
 		CheckLabel: l.CheckLabel,
 		Line:       l.Line,
+		Others:     &l.Others,
 		Search: index.Search{
 			Near:  index.Around(l.path, 2),
 			Below: []string{"images", index.Stem(l.path), split, "images/" + split, "JPEGImages", "WIDER_" + split + "/images"},
 		},
 	}
-}
-
-// chooseRows returns the rows of the set, or nil without a column for it. It adds the list's splits to sets.
-func (l listFile) chooseRows(sets map[string]int, info *format.Info) ([]int32, error) {
-	if l.Splits == nil {
-		return nil, nil
-	}
-	names := map[string]string{}
-	setOf := func(row int) string {
-		stored := l.Splits[row]
-		name, known := names[stored]
-		if !known {
-			name = setName(stored, info.Set)
-			names[stored] = name
-		}
-		return name
-	}
-	chosen, counts, err := format.ChooseRows(len(l.Splits), setOf, info)
-	for name, count := range counts {
-		sets[name] += count
-	}
-	return chosen, err
-}
-
-// setName turns "Training" and "valid" into train and val, unless the user asked for them as they are.
-func setName(stored, wanted string) string {
-	if stored == wanted || strings.ContainsAny(stored, "_- ") {
-		return stored
-	}
-	return cmp.Or(format.SplitOf(stored), stored)
 }
 
 // style takes any list in a folder imglists for MTCNN's, which keeps its lists there.

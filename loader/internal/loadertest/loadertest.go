@@ -114,3 +114,34 @@ func WantCover(t *testing.T, d *loader.Dataset, count int) (shards []*loader.Dat
 	}
 	return shards
 }
+
+// EnterTree writes the texts, and the named files with their own names in them, and makes their folder the working one.
+func EnterTree(t *testing.T, texts map[string]string, names string) {
+	t.Helper()
+	files := map[string][]byte{}
+	for name := range strings.FieldsSeq(names) {
+		files[name] = []byte(name)
+	}
+	for name, text := range texts {
+		files[name] = []byte(text)
+	}
+	t.Chdir(testkit.Files(t, files))
+}
+
+// Summary gives "image+mask&other=label" for each sample, by the files' contents, and then the failures.
+func Summary(t *testing.T, d *loader.Dataset) string {
+	t.Helper()
+	samples, failures := ReadAll(t, d, 2)
+	var entries []string
+	for _, s := range samples {
+		entry := string(s.Data)
+		for _, other := range s.Others {
+			entry += map[bool]string{true: "+", false: "&"}[other.IsMask] + string(other.Data)
+		}
+		for _, value := range s.Label {
+			entry += fmt.Sprint("=", value)
+		}
+		entries = append(entries, entry)
+	}
+	return strings.Join(append(entries, failures...), " ")
+}

@@ -275,8 +275,8 @@ func (s *scanner) readJSONLabel(m tarfile.Member) label {
 		return label{err: fmt.Errorf("%s cannot be read: %w", m.Name, tarfile.Explain(err))}
 	}
 	l, key := parseJSONLabel(m.Name, s.text)
-	if key != nil && s.labelKey.Load() == nil {
-		s.labelKey.Store(key)
+	if key != "" && s.labelKey.Load() == nil {
+		s.labelKey.Store(new(key))
 	}
 	return l
 }

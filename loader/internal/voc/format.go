@@ -58,6 +58,7 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	if err != nil {
 		return nil, err
 	}
+	addMasks(ctx, r.Store, chain)
 	source := chain.Open(ctx, r)
 	source.Describe = func(ctx context.Context, c *format.Contents) error {
 		c.Sets = countSets(ctx, *r, devkit)
