@@ -8,10 +8,12 @@ import (
 	"github.com/iobound/iobound/loader/internal/huggingface"
 	"github.com/iobound/iobound/loader/internal/imdb"
 	"github.com/iobound/iobound/loader/internal/list"
+	"github.com/iobound/iobound/loader/internal/metadata"
 	"github.com/iobound/iobound/loader/internal/recordio"
 	"github.com/iobound/iobound/loader/internal/roidb"
 	"github.com/iobound/iobound/loader/internal/tar"
 	"github.com/iobound/iobound/loader/internal/voc"
+	"github.com/iobound/iobound/loader/internal/yolo"
 )
 
 // formats is the table of formats. Where several fit a path equally well the first wins, so those
@@ -22,7 +24,9 @@ var formats = format.Table{
 	huggingface.Format{},
 	imdb.Format{},
 	roidb.Format{},
+	yolo.Format{},
 	experiment.Format{},
+	metadata.Format{},
 	coco.Format{},
 	voc.Format{},
 	list.Format{},

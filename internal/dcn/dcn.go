@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,15 +17,14 @@ import (
 
 	"github.com/iobound/iobound/internal/limit"
 	"github.com/iobound/iobound/internal/textfile"
+	"github.com/iobound/iobound/internal/yamlfile"
 )
 
 const (
 	// HeadBytes of a file are what Is needs.
 	HeadBytes = 4096
-	// maxBytes is a hundred times the size of a real one. The parser takes some hundred times that in memory.
-	maxBytes = 512 << 10
-	maxSide  = 16384
-	maxBatch = 1 << 20
+	maxSide   = 16384
+	maxBatch  = 1 << 20
 )
 
 var ownKey = regexp.MustCompile(`(?m)^(MXNET_VERSION|SCALES|dataset|TRAIN) *:`)
@@ -50,8 +48,7 @@ type Experiment struct {
 
 // Is tells an experiment by its name, or by the text that it starts with.
 func Is(path string, text []byte) bool {
-	ending := strings.ToLower(filepath.Ext(path))
-	return ending == ".yaml" || ending == ".yml" || ownKey.Match(text)
+	return (yamlfile.HasEnding(path) || ownKey.Match(text)) && !yamlfile.IsUltralytics(path, text)
 }
 
 // IsFile is Is for a path, which may be anything.
@@ -92,49 +89,15 @@ func ReadFile(path string, limits limit.Limits) (*Experiment, error) {
 
 // Read reads an experiment. What it leaves out has the default of Deformable-ConvNets.
 func Read(from io.Reader, limits limit.Limits) (*Experiment, error) {
-	text, err := io.ReadAll(io.LimitReader(textfile.NewReader(from), maxBytes+1))
+	top, err := yamlfile.Read(from, limits)
 	if err != nil {
 		return nil, err
-	} else if len(text) > maxBytes {
-		return nil, errors.New("YAML of more than 512 KiB is no experiment; give a file from experiments/*/cfgs")
 	}
-	var top yaml.Node
-	if err := yaml.Unmarshal(text, &top); err != nil {
-		return nil, fmt.Errorf("%w; repair it, or give the data set itself", err)
-	} else if err := limits.Nested(depth(&top) - 2); err != nil {
-		return nil, err
-	}
-	return newExperiment(&top)
-}
-
-func depth(node *yaml.Node) (deepest int) {
-	for _, child := range node.Content {
-		deepest = max(deepest, depth(child))
-	}
-	return deepest + 1
-}
-
-// find returns an empty node where a key is absent. Of two the last counts, as in Python. Decoding
-// into a struct would refuse those, and take half a minute to look for them among 50,000 keys.
-func find(node *yaml.Node, keys ...string) *yaml.Node {
-	switch {
-	case node.Kind == yaml.AliasNode:
-		return find(node.Alias, keys...)
-	case node.Kind == yaml.DocumentNode && len(node.Content) > 0:
-		return find(node.Content[0], keys...)
-	case len(keys) == 0:
-		return node
-	}
-	for i := len(node.Content) - 2; i >= 0 && node.Kind == yaml.MappingNode; i -= 2 {
-		if node.Content[i].Value == keys[0] {
-			return find(node.Content[i+1], keys[1:]...)
-		}
-	}
-	return &yaml.Node{}
+	return newExperiment(top)
 }
 
 func newExperiment(top *yaml.Node) (*Experiment, error) {
-	text := func(keys ...string) string { return strings.Join(scalars(find(top, keys...)), ",") }
+	text := func(keys ...string) string { return strings.Join(yamlfile.Scalars(yamlfile.Find(top, keys...)), ",") }
 	isOn := func(value string) bool {
 		return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
 	}
@@ -147,23 +110,12 @@ func newExperiment(top *yaml.Node) (*Experiment, error) {
 	}
 	batch := cmp.Or(text("TRAIN", "BATCH_IMAGES"), "2")
 	if e.BatchPerGPU, _ = strconv.Atoi(batch); e.BatchPerGPU < 1 || e.BatchPerGPU > maxBatch {
-		return nil, fmt.Errorf("line %d: TRAIN.BATCH_IMAGES is %.20s; give the images for each GPU, such as 1", find(top, "TRAIN", "BATCH_IMAGES").Line, batch)
+		return nil, fmt.Errorf("line %d: TRAIN.BATCH_IMAGES is %.20s; give the images for each GPU, such as 1", yamlfile.Find(top, "TRAIN", "BATCH_IMAGES").Line, batch)
 	}
 	if isOn(text("TRAIN", "ENABLE_CROP")) {
 		e.Unapplied = append(e.Unapplied, "TRAIN.ENABLE_CROP")
 	}
-	return e, e.readScale(find(top, "SCALES"))
-}
-
-// scalars flattens nested lists.
-func scalars(node *yaml.Node) (texts []string) {
-	if node.Kind == yaml.ScalarNode && node.Tag != "!!null" {
-		return []string{node.Value}
-	}
-	for _, child := range node.Content {
-		texts = append(texts, scalars(child)...)
-	}
-	return texts
+	return e, e.readScale(yamlfile.Find(top, "SCALES"))
 }
 
 func (e *Experiment) readScale(node *yaml.Node) error {
@@ -171,7 +123,7 @@ func (e *Experiment) readScale(node *yaml.Node) error {
 		return nil
 	}
 	// YAML reads Python's [(600, 1000)] as two pieces of text.
-	sides := strings.Fields(strings.NewReplacer("(", " ", ")", " ", ",", " ").Replace(strings.Join(scalars(node), " ")))
+	sides := strings.Fields(strings.NewReplacer("(", " ", ")", " ", ",", " ").Replace(strings.Join(yamlfile.Scalars(node), " ")))
 	if _, err := fmt.Sscan(strings.Join(sides, " "), &e.Scale[0], &e.Scale[1]); err != nil || len(sides)%2 != 0 || e.Scale[0] < 1 || e.Scale[1] < e.Scale[0] || e.Scale[1] > maxSide {
 		return fmt.Errorf("line %d: SCALES must be a short side and the most for the long side, such as [600, 1000]", node.Line)
 	}

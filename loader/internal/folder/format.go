@@ -12,6 +12,7 @@ import (
 	"github.com/iobound/iobound/loader/internal/format"
 	"github.com/iobound/iobound/loader/internal/imagefiles"
 	"github.com/iobound/iobound/loader/internal/listing"
+	"github.com/iobound/iobound/loader/internal/nametable"
 	"github.com/iobound/iobound/loader/internal/pathspec"
 	"github.com/iobound/iobound/loader/internal/store"
 	"github.com/iobound/iobound/loader/internal/tar"
@@ -122,4 +123,25 @@ func listRoot(ctx context.Context, r *format.Request, path string) ([]*node, err
 		r.Info.Warnf("The link %s leads in a circle, so each folder is counted once. Your own loader may never finish listing; remove the link.", loop)
 	}
 	return nodes, nil
+}
+
+// ListImages returns the names of all images in and below a folder, relative to it. It fails if there are none.
+func ListImages(ctx context.Context, r *format.Request, path string) (*nametable.Table, error) {
+	nodes, err := listRoot(ctx, r, path)
+	if err != nil {
+		return nil, err
+	}
+	var names nametable.Table
+	var rest skipped
+	for _, n := range nodes {
+		rest.add(n)
+		for i := range n.Images.Len() {
+			names.Add(n.relative + n.Images.At(i))
+		}
+	}
+	if names.Len() == 0 {
+		return nil, rest.noImagesError([]string{path})
+	}
+	rest.leaveOut(r.Info)
+	return new(names.Sorted()), nil
 }
