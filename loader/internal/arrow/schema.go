@@ -98,7 +98,12 @@ func (s *schema) add(t arrow.DataType, l leaf) {
 }
 
 func kindOf(t arrow.DataType) columnar.Kind {
+	if dictionary, ok := t.(*arrow.DictionaryType); ok && kindOf(dictionary.ValueType) == columnar.Binary {
+		return columnar.OtherBinary
+	}
 	switch id := t.ID(); {
+	case id == arrow.BINARY_VIEW || id == arrow.FIXED_SIZE_BINARY:
+		return columnar.OtherBinary
 	case id == arrow.NULL:
 		return columnar.Null
 	case id == arrow.BINARY || id == arrow.LARGE_BINARY:

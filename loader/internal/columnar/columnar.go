@@ -14,14 +14,19 @@ import (
 // Kind is the type of a leaf's values.
 type Kind int
 
-// The kinds. The values of Other cannot be read, and those of Null are all missing.
+// The kinds. The values of Null are all missing.
 const (
 	Other Kind = iota
+	// OtherBinary is bytes in a layout that is not read.
+	OtherBinary
 	Null
 	Binary
 	Text
 	Number
 )
+
+// CanBeRead reports whether a leaf of the kind may be opened.
+func (k Kind) CanBeRead() bool { return k != Other && k != OtherBinary }
 
 // Leaf is a column of plain values, which may lie within structs and lists.
 type Leaf struct {
@@ -86,7 +91,7 @@ func (c *Cell) Add(limits limit.Limits) (*Value, error) {
 	if n := len(c.Values); n > 0 {
 		c.bytes += valueBytes + int64(len(c.Values[n-1].Bytes))
 		if err := limits.Inflated(c.bytes); err != nil {
-			return nil, fmt.Errorf("too large: a row's list: %w", err)
+			return nil, err
 		}
 	}
 	c.Values = slices.Grow(c.Values, 1)[:len(c.Values)+1]

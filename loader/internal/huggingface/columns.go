@@ -18,8 +18,8 @@ var (
 	labelNames = []string{"label", "labels", "fine_label", "class", "cls", "class_id", "class_label", "label_id", "target", "category", "category_id"}
 	boxNames   = []string{"bbox", "bboxes", "box", "boxes"}
 	maskWords  = []string{
-		"mask", "masks", "annotation", "annotations", "label", "labels", "labelmap", "seg", "segmap", "segmentation",
-		"semantic", "panoptic", "instance", "instances", "trimap", "gt",
+		"mask", "masks", "annotation", "annotations", "label", "labels", "labelmap",
+		"seg", "segmap", "segmentation", "segmentations", "semantic", "panoptic", "trimap",
 	}
 )
 
@@ -125,6 +125,8 @@ func namedColumns(f *file, option string) (chosen []imageColumn, err error) {
 		switch {
 		case at >= 0:
 			chosen = append(chosen, all[at])
+		case slices.ContainsFunc(f.Leaves, func(l columnar.Leaf) bool { return l.Path[0] == name && l.Kind == columnar.OtherBinary }):
+			return nil, unsupportedColumn(name)
 		case slices.Contains(names, name):
 			return nil, fmt.Errorf("the column %q holds neither images nor their paths; give --column another, or leave it out", name)
 		default:
@@ -134,13 +136,17 @@ func namedColumns(f *file, option string) (chosen []imageColumn, err error) {
 	return chosen, nil
 }
 
+func unsupportedColumn(name string) error {
+	return fmt.Errorf("unsupported: the column %q holds its bytes as views, in an Arrow dictionary or at a fixed size; cast it to binary, and save it again", name)
+}
+
 // chooseLabel takes a column with a usual name, or else the first ClassLabel.
 func (c *columns) chooseLabel(f *file) {
 	features := parseFeatures(f.Features)
 	best := 0
 	for _, l := range f.Leaves {
 		isImage := slices.ContainsFunc(c.images, func(i imageColumn) bool { return slices.Equal(i.path, l.Path) })
-		if len(l.Path) > 1 || l.Kind == columnar.Binary || isImage {
+		if len(l.Path) > 1 || l.Kind == columnar.Binary || l.Kind == columnar.OtherBinary || isImage {
 			continue
 		}
 		rank := 0

@@ -53,7 +53,7 @@ func (t *tree) choose(ctx context.Context, r *format.Request) ([]shard, error) {
 // have configs: in any other, folders are parts of one data set.
 func (t *tree) classify(path string) (s shard, config string) {
 	folder, name := filepath.Split(strings.TrimPrefix(path, t.root))
-	s = shard{path: path, split: splitOfFile(name)}
+	s = shard{path: path, split: splitOfFile(name, t.saved[folder])}
 	parts := strings.Split(strings.TrimSuffix(folder, "/"), "/")
 	last := len(parts) - 1
 	if s.split == "" && folder != "" && t.saved[folder] && t.isSplitFolder(parts) {

@@ -63,6 +63,7 @@ func (c *cursor) Next(s *format.Sample) error {
 	if err == nil {
 		return problem
 	}
+	err = withCause(err)
 	// In a stream, nothing after the damage can be trusted.
 	if lost := c.left.len(); lost > 0 && !rows.file.Seekable {
 		c.left = span{}

@@ -74,7 +74,7 @@ func (f *file) countBlocks(count int) string {
 
 // find returns the number of a leaf that can be read, or noLeaf.
 func (f *file) find(path []string) int {
-	return slices.IndexFunc(f.Leaves, func(l columnar.Leaf) bool { return l.Kind != columnar.Other && slices.Equal(l.Path, path) })
+	return slices.IndexFunc(f.Leaves, func(l columnar.Leaf) bool { return l.Kind.CanBeRead() && slices.Equal(l.Path, path) })
 }
 
 // bind finds the columns, which the first file decided on.
@@ -110,11 +110,16 @@ func openFile(ctx context.Context, s store.Store, path string, limits limit.Limi
 		f.handle = handle
 		return f, nil
 	}
-	return f, cmp.Or(err, handle.Close())
+	return f, cmp.Or(withCause(err), handle.Close())
 }
 
-// errPointer is no damage, though the data set is incomplete.
-var errPointer = errors.New("missing: this is a Git LFS pointer, not the data; run `git lfs pull`")
+// withCause makes the error for a limit on memory or nesting start as the others do.
+func withCause(err error) error {
+	if limit.Passed(err) && !strings.HasPrefix(err.Error(), "too large") {
+		return fmt.Errorf("too large: %w", err)
+	}
+	return err
+}
 
 func (f *file) readLayout(contents *io.SectionReader, limits limit.Limits) error {
 	const shortest = 64 // of a file that can be told
@@ -128,7 +133,7 @@ func (f *file) readLayout(contents *io.SectionReader, limits limit.Limits) error
 		f.kind = "Arrow"
 		f.Table, err = arrow.Read(contents, limits)
 	case bytes.HasPrefix(head, []byte(codec.LFSPointer)):
-		err = errPointer
+		err = errors.New("missing: this is a Git LFS pointer, not the data; run `git lfs pull`")
 	case f.size < shortest:
 		err = columnar.Truncatedf("it has only %s", human.Count(int(f.size), "byte"))
 	default:

@@ -39,7 +39,7 @@ func (Format) Detect(_ context.Context, c *format.Candidate) format.Match {
 // DetectFolder implements format.FolderDetector. It leaves a folder whose tables only describe other data.
 func (Format) DetectFolder(ctx context.Context, r *format.Request, path string, top *listing.Folder) (format.Found, error) {
 	t := findShards(ctx, r.Store, path, top)
-	if len(t.shards) == 0 || t.hasOtherData() && !holdsImages(ctx, r, t.shards) {
+	if len(t.shards) == 0 || t.hasOtherData() && !t.holdsImages(ctx, r) {
 		return format.Found{}, nil
 	}
 	found := format.Found{Members: []string{path}}

@@ -101,6 +101,8 @@ func TestChoosesFilesByTheirNames(t *testing.T) {
 	arrow := fixture(t, "saved/validation/data-00000-of-00001.arrow")
 	state := []byte(`{"_data_files": [{"filename": "data-00000-of-00001.arrow"}]}`)
 	picture := loadertest.TinyJPEG
+	gallery := testkit.Levels(40)
+	gallery["data/train.parquet"] = two
 	for name, c := range map[string]struct {
 		files   map[string][]byte
 		kind    string
@@ -119,6 +121,8 @@ func TestChoosesFilesByTheirNames(t *testing.T) {
 		"saved twice":     {map[string][]byte{"state.json": state, "data-00000-of-00001.arrow": arrow, "data-00000-of-00002.arrow": arrow}, "arrow", 3, ""},
 		"test in a name":  {map[string][]byte{"test_set-train.arrow": arrow, "test_set-test.arrow": arrow, "cache-1.arrow": arrow}, "arrow", 3, ""},
 		"the Hub's cache": {map[string][]byte{"refs/main": nil, "snapshots/1/README.md": fixture(t, "hub/README.md"), "snapshots/1/extra/train-0.parquet": two, "snapshots/1/data/train-0.parquet": three}, "parquet", 3, ""},
+		"parts of splits": {map[string][]byte{"train-a.arrow": arrow, "train-b.arrow": arrow, "test-a.arrow": arrow}, "arrow", 6, ""},
+		"a gallery":       {gallery, "parquet", 2, "not the image files beside them"},
 		"a side table":    {map[string][]byte{"urls.parquet": fixture(t, "addresses.parquet"), "cat/a.jpg": picture}, "folder", 1, ""},
 		"img2dataset":     {map[string][]byte{"0.parquet": fixture(t, "addresses.parquet"), "0.tar": testkit.Tar(testkit.Member{Name: "a.jpg", Data: picture})}, "tar", 1, ""},
 	} {
@@ -172,6 +176,7 @@ func TestColumnOption(t *testing.T) {
 	}
 	testkit.WantError(t, loadertest.OpenError(t, loader.Options{Column: "png"}, path), `no column "png"`, `"hash", "jpg", "frames"`)
 	testkit.WantError(t, loadertest.OpenError(t, loader.Options{Column: "labels"}, path), "neither images nor their paths")
+	testkit.WantError(t, loadertest.OpenError(t, loader.Options{}, tables+"views.arrow"), `unsupported: the column "image"`)
 	testkit.WantError(t, loadertest.OpenError(t, loader.Options{}, tables+"addresses.parquet"), `"url" holds web addresses`)
 }
 

@@ -3,7 +3,6 @@ package huggingface
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -41,6 +40,9 @@ func guessColumns(ctx context.Context, s store.Store, f *file) ([]imageColumn, e
 	}
 	var found []imageColumn
 	err := fmt.Errorf("no column holds images; if one does, give it to --column. The columns are %s", quoted(headings(f)))
+	if at := slices.IndexFunc(f.Leaves, func(l columnar.Leaf) bool { return l.Kind == columnar.OtherBinary }); at >= 0 {
+		err = unsupportedColumn(f.Leaves[at].Path[0])
+	}
 	for _, c := range candidates(f) {
 		if c.bytes != nil {
 			continue
@@ -59,16 +61,17 @@ func guessColumns(ctx context.Context, s store.Store, f *file) ([]imageColumn, e
 	return found, nil
 }
 
-// holdsImages reports whether the first shard of some folder has images. One that cannot be read may have.
-func holdsImages(ctx context.Context, r *format.Request, paths []string) bool {
-	paths = slices.CompactFunc(slices.Clone(paths), func(a, b string) bool { return filepath.Dir(a) == filepath.Dir(b) })
+// holdsImages reports whether the first shard of some folder has images. One that cannot be read is taken
+// to have, if it is named as the library names shards or there is little else.
+func (t *tree) holdsImages(ctx context.Context, r *format.Request) bool {
+	paths := slices.CompactFunc(slices.Clone(t.shards), func(a, b string) bool { return filepath.Dir(a) == filepath.Dir(b) })
 	return slices.ContainsFunc(paths[:min(len(paths), probedFolders)], func(path string) bool {
 		f, err := openFile(ctx, r.Store, path, r.Budget.Limits)
 		if err == nil {
 			defer f.close()
 		}
 		if err != nil || len(f.Blocks) == 0 {
-			return numbered.MatchString(filepath.Base(path)) || errors.Is(err, errPointer)
+			return numbered.MatchString(filepath.Base(path)) || t.otherFiles == 0 && t.images <= manyImages
 		}
 		g := newGuesser(ctx, r.Store, f)
 		defer g.reader.close()

@@ -21,7 +21,7 @@ type shard struct {
 
 // namedShard tells a file's split from its name, or else from its folder's.
 func namedShard(path string) shard {
-	s := shard{path: path, split: splitOfFile(filepath.Base(path))}
+	s := shard{path: path, split: splitOfFile(filepath.Base(path), false)}
 	if folder := filepath.Base(filepath.Dir(path)); s.split == "" && isSplitName(folder) {
 		s.split = splitOfFolder(folder)
 	}
@@ -29,7 +29,8 @@ func namedShard(path string) shard {
 }
 
 // splitOfFile knows the Hub's SPLIT-00000-of-00001.parquet and the cache's NAME-SPLIT[-00000-of-00001].arrow.
-func splitOfFile(name string) string {
+// Only in a folder that the library wrote can any last word be a split.
+func splitOfFile(name string, inCache bool) string {
 	ending := filepath.Ext(name)
 	stem := strings.TrimSuffix(name, ending)
 	m := numbered.FindStringSubmatch(name)
@@ -42,7 +43,7 @@ func splitOfFile(name string) string {
 		return ""
 	case m != nil && last == stem:
 		return stem
-	case ending == ".arrow" && last != stem && strings.Trim(last, "0123456789") != "":
+	case ending == ".arrow" && last != stem && (inCache || splitWord(last) != ""):
 		return last
 	}
 	return splitWord(stem)

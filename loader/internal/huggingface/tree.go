@@ -74,7 +74,8 @@ func (t *tree) visit(ctx context.Context, relative string, f *listing.Folder) {
 	if f.Images.Len() > 0 {
 		t.imageFolders++
 	}
-	if f.Images.Len() > manyImages {
+	isRepository := relative == "" && slices.Contains(f.Children, "data")
+	if f.Images.Len() > manyImages && !isRepository {
 		return
 	}
 	if f.Err != nil {

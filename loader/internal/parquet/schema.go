@@ -101,6 +101,8 @@ func (l *leaf) describe(e *format.SchemaElement) {
 		l.Kind = columnar.Text
 	case l.physical == format.ByteArray:
 		l.Kind = columnar.Binary
+	case l.physical == format.FixedLenByteArray && e.LogicalType.Value == nil:
+		l.Kind = columnar.OtherBinary
 	case l.width() > 0:
 		l.Kind = columnar.Number
 	}

@@ -150,6 +150,9 @@ class Writer:
             for row, number in zip(self.expected[name], words.class_encode_column("label")["label"], strict=True):
                 row["label"] = [number]
         pq.write_table(pa.table({"url": ["https://example.com/a.jpg"], "caption": ["a cat"]}), "addresses.parquet")
+        views = pa.table({"image": pa.array([b"GIF89a"], pa.binary_view())})
+        with pa.ipc.new_stream("views.arrow", views.schema) as writer:
+            writer.write_table(views)
         Path("paths/images").mkdir(parents=True)
         for i in range(2):
             Path(f"paths/images/{i}.png").write_bytes(self.png())
