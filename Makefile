@@ -18,6 +18,7 @@ TORCH_PYTHON ?= $(TOOLS)/torch/bin/python
 JOBS_PYTHON ?= $(TOOLS)/jobs/bin/python
 OLDEST_PYTHON ?= $(TOOLS)/torch-oldest/bin/python
 DALI_PYTHON ?= $(TOOLS)/dali/bin/python
+DATASETS_PYTHON ?= $(TOOLS)/datasets/bin/python
 LINT_BIN ?= $(TOOLS)/lint/bin
 ACTIONLINT ?= $(TOOLS)/actionlint/bin/actionlint
 APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
@@ -92,8 +93,8 @@ bench: build $(TORCH_PYTHON) $(DALI_PYTHON)
 		--torch-python $(TORCH_PYTHON) --dali-python $(DALI_PYTHON) $(ARGS)
 	python3 benchmarks/memory.py $(PHOTOS) --iobound bin/iobound
 
-bench-scale: build
-	$(GO) run ./benchmarks/scale $(ARGS) $(PHOTOS)
+bench-scale: build $(DATASETS_PYTHON)
+	$(GO) run ./benchmarks/scale -python $(DATASETS_PYTHON) $(ARGS) $(PHOTOS)
 
 bench-intervals: build
 	python3 benchmarks/intervals.py $(PHOTOS) --iobound bin/iobound $(ARGS)
@@ -128,6 +129,9 @@ $(TOOLS)/dali/bin/python:
 
 $(TOOLS)/seaweedfs/bin/weed:
 	$(CONDA_CREATE) -p $(TOOLS)/seaweedfs seaweedfs=4.18
+
+$(TOOLS)/datasets/bin/python:
+	$(CONDA_CREATE) -p $(TOOLS)/datasets python=3.12 'pytorch=*=cpu*' 'torchvision=*=cpu*' pillow datasets python-lmdb crc32c
 
 $(TOOLS)/lint/bin/golangci-lint:
 	$(CONDA_CREATE) -p $(TOOLS)/lint golangci-lint=2 ruff=0.16 mypy=2.3

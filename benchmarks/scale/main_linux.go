@@ -1,8 +1,9 @@
-// Command scale shows how iobound does on data sets of ImageNet's size and ten times that, and prints Markdown tables.
-// It needs FUSE, and room for 2.6 million hard links.
+// Command scale shows how iobound does on data sets of ImageNet's size and ten times that, and in each format, and prints
+// Markdown tables. It needs FUSE, and room for 4 GB and 2.6 million hard links. Start it in the repository's top folder.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -18,24 +19,40 @@ import (
 
 const imageNet = 1_281_167
 
+// formatTables are those that "formats" stands for.
+const formatTables = "rates,datasets,parquet,growth"
+
 type setup struct {
-	iobound, scratch string
-	rounds           int
-	photos           []loader.Sample
+	iobound, python, scratch string
+	// rounds is that of the table that is being measured.
+	rounds int
+	quick  bool
+	photos []loader.Sample
+}
+
+// table prints one. Those with many rows have fewer rounds.
+type table struct {
+	print  func() error
+	rounds int
 }
 
 func main() {
 	var s setup
 	flag.StringVar(&s.iobound, "iobound", "bin/iobound", "the program to measure")
-	flag.IntVar(&s.rounds, "rounds", 7, "how often to measure each figure")
-	only := flag.String("only", "records,listing,overhead", "the tables to print")
+	flag.StringVar(&s.python, "python", "python3", "a Python with datasets, torchvision, lmdb and crc32c")
+	flag.BoolVar(&s.quick, "quick", false, "measure each figure once, and on fewer records")
+	rounds := flag.Int("rounds", 0, "how often to measure each figure (default 7, and fewer for formats)")
+	only := flag.String("only", "records,listing,overhead,formats", "the tables to print; formats is "+formatTables)
 	flag.Parse()
-	if err := s.run(flag.Arg(0), *only); err != nil {
+	if s.quick {
+		*rounds = 1
+	}
+	if err := s.run(flag.Arg(0), *only, *rounds); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func (s *setup) run(photos, only string) (err error) {
+func (s *setup) run(photos, only string, rounds int) (err error) {
 	if s.photos, err = readAll(photos); err != nil {
 		return err
 	}
@@ -43,16 +60,27 @@ func (s *setup) run(photos, only string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(s.scratch)
-	tables := map[string]func() error{"records": s.records, "listing": s.listing, "overhead": s.overhead}
-	for name := range strings.SplitSeq(only, ",") {
-		if tables[name] == nil {
+	tables := map[string]table{
+		"records":  {s.records, 7},
+		"listing":  {s.listing, 7},
+		"overhead": {s.overhead, 7},
+		"rates":    {s.rates, 3},
+		"datasets": {s.datasets, 3},
+		"parquet":  {s.largeParquet, 1},
+		"growth":   {s.growth, 3},
+	}
+	for name := range strings.SplitSeq(strings.ReplaceAll(only, "formats", formatTables), ",") {
+		t, ok := tables[name]
+		if !ok {
 			return fmt.Errorf("there is no table %q", name)
-		} else if err := tables[name](); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+		}
+		s.rounds = cmp.Or(rounds, t.rounds)
+		if failure := t.print(); failure != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", name, failure))
 		}
 		fmt.Println()
 	}
-	return nil
+	return err
 }
 
 func readAll(path string) (samples []loader.Sample, err error) {

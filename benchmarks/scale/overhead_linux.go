@@ -25,13 +25,14 @@ import (
 )
 
 const (
-	smallImages  = 60_000
-	smallSide    = 28
-	smallQuality = 95
+	smallImages    = 60_000
+	smallDifferent = 2000
+	smallSide      = 28
+	smallQuality   = 95
 )
 
 func (s *setup) overhead() error {
-	small, err := s.shrink()
+	small, err := s.shrink(smallImages)
 	if err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func (s *setup) overhead() error {
 }
 
 // shrink makes random crops of the photographs.
-func (s *setup) shrink() (small []loader.Sample, err error) {
+func (s *setup) shrink(count int) (small []loader.Sample, err error) {
 	recipe, _ := decode.NewRecipe("train")
 	recipe.Width, recipe.Height = smallSide, smallSide
 	decoder, err := decode.New(decode.Options{Recipe: recipe, Pixels: "uint8"})
@@ -65,11 +66,10 @@ func (s *setup) shrink() (small []loader.Sample, err error) {
 	}
 	defer decoder.Close()
 	var tensor decode.Tensor
-	const different = 2000
-	for i := 0; i < smallImages && err == nil; i++ {
+	for i := 0; i < count && err == nil; i++ {
 		var data []byte
-		if i >= different {
-			data = append(data, small[i%different].Data...)
+		if i >= smallDifferent {
+			data = append(data, small[i%smallDifferent].Data...)
 		} else if err = decoder.Decode(decode.Source{Data: s.photos[i%len(s.photos)].Data}, uint64(i), &tensor); err == nil {
 			data, err = libjpeg.EncodeImage(toRGBA(&tensor), smallQuality, true)
 		}

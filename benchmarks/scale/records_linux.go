@@ -98,7 +98,7 @@ func (s *setup) startOn(one string, count int, indexed bool) (seconds, memory fl
 	}
 	var first, timed start
 	for range s.rounds {
-		if err := errors.Join(s.untilDump(&first, file, args), s.untilLine(&timed, file, args)); err != nil {
+		if err := errors.Join(s.untilDump(&first, file.served.Load, args), s.untilLine(&timed, file.served.Load, args)); err != nil {
 			return 0, 0, err
 		}
 	}
@@ -125,13 +125,13 @@ func repeatIndex(from, to string, laps, blockBytes int) error {
 }
 
 // watch notes the time and the bytes served when seen returns, and the memory of the whole run.
-func (t *start) watch(cmd *exec.Cmd, file *repeated, seen func()) error {
-	began, before := time.Now(), file.served.Load()
+func (t *start) watch(cmd *exec.Cmd, served func() int64, seen func()) error {
+	began, before := time.Now(), served()
 	if err := cmd.Start(); err != nil {
 		return err
 	}
 	seen()
-	t.seconds, t.bytes = append(t.seconds, time.Since(began).Seconds()), append(t.bytes, float64(file.served.Load()-before))
+	t.seconds, t.bytes = append(t.seconds, time.Since(began).Seconds()), append(t.bytes, float64(served()-before))
 	t.peakMemory = append(t.peakMemory, float64(peakMemory(cmd.Process.Pid)))
 	return cmd.Wait()
 }
@@ -156,10 +156,10 @@ func peakMemory(pid int) uint64 {
 }
 
 // untilDump waits for the first batch to be written, in a whole run with a verdict.
-func (s *setup) untilDump(t *start, file *repeated, args []string) error {
+func (s *setup) untilDump(t *start, served func() int64, args []string) error {
 	out := filepath.Join(s.scratch, "out")
 	defer os.RemoveAll(out)
-	return t.watch(exec.Command(s.iobound, append(args, "--gpu-rate=1", "--out="+out, "--dump="+out+"/batch.npy")...), file, func() {
+	return t.watch(exec.Command(s.iobound, append(args, "--gpu-rate=1", "--out="+out, "--dump="+out+"/batch.npy")...), served, func() {
 		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
 			if entries, _ := os.ReadDir(out); len(entries) > 0 {
 				if stat, err := entries[0].Info(); err != nil || stat.Size() > 0 {
@@ -171,11 +171,11 @@ func (s *setup) untilDump(t *start, file *repeated, args []string) error {
 }
 
 // untilLine waits for the first progress line of --test-io, which follows its warm-up.
-func (s *setup) untilLine(t *start, file *repeated, args []string) error {
+func (s *setup) untilLine(t *start, served func() int64, args []string) error {
 	cmd := exec.Command(s.iobound, append(args, "--test-io", "--disp-batches=1")...)
 	output, err := cmd.StdoutPipe()
 	if err != nil {
 		return err
 	}
-	return t.watch(cmd, file, func() { bufio.NewScanner(output).Scan() })
+	return t.watch(cmd, served, func() { bufio.NewScanner(output).Scan() })
 }
