@@ -12,7 +12,7 @@ import (
 
 // Info is what opening a data set found out.
 type Info struct {
-	// Kind is "recordio", "tar", "folder", "imdb", "list", "voc", "coco" or "roidb". Layout says more, in words.
+	// Kind is "recordio", "tar", "parquet", "arrow", "folder", "imdb", "list", "voc", "coco" or "roidb". Layout says more, in words.
 	Kind, Layout string
 	Paths        []string
 	// Set is the split that was opened, and Root the folder in which an index's images were found. Several are joined by ";".
@@ -28,7 +28,7 @@ type Info struct {
 	Bytes int64
 	// Packed is set where neighbouring units lie next to each other in a file.
 	Packed bool
-	// Streams is set where a unit is a whole file, which can only be read from its start.
+	// Streams is set where a unit is a whole file or a row group, which can only be read from its start.
 	Streams bool
 	// Shards is the number of tar files, each of which a training loader gives to one worker.
 	Shards int
