@@ -50,7 +50,9 @@ def write_parquet_pages(out: Path, shards: Iterator[Shard], count: int) -> None:
     for n, shard in enumerate(shards):
         table = as_dataset(shard).data.table
         rows = max(1, ROW_GROUP_BYTES * len(table) // table.nbytes)
-        pq.write_table(table, out / f"train-{n:05}-of-{count:05}.parquet", row_group_size=rows, dictionary_pagesize_limit=2 * ROW_GROUP_BYTES)
+        pq.write_table(
+            table, out / f"train-{n:05}-of-{count:05}.parquet", row_group_size=rows, dictionary_pagesize_limit=2 * ROW_GROUP_BYTES
+        )
 
 
 def write_arrow(out: Path, shards: Iterator[Shard], count: int) -> None:
