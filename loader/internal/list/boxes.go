@@ -41,6 +41,7 @@ func (b *boxes) add(l listFile, x *index.Index) {
 }
 
 func (b *boxes) describe(info *format.Info) {
+	info.HasBoxes = b.count > 0
 	if b.merged {
 		info.Recipe = "detect"
 		info.Understand("The table has a row per box, and the rows of an image are one sample. To count each row, add --samples files.")

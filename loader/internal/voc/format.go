@@ -66,7 +66,8 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	}
 	r.Info.Layout = format.InFiles("Pascal VOC sets", len(chain))
 	r.Info.Recipe = "detect"
-	r.Info.HasBoxes = true
+	// The sets with masks are for segmentation, which uses no boxes.
+	r.Info.HasBoxes = r.Info.ImagesPerSample == 0
 	return source, nil
 }
 

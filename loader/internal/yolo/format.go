@@ -112,6 +112,7 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	r.Info.Recipe = "detect"
 	r.Info.Scale = [2]int{c.side, c.side}
 	r.Info.Flip = true
+	r.Info.HasBoxes = true
 	if c.grey {
 		r.Info.Channels = 1
 	}
