@@ -116,7 +116,7 @@ clean:
 	rm -rf bin build dist
 
 $(TOOLS)/torch/bin/python:
-	$(CONDA_CREATE) -p $(TOOLS)/torch python=3.12 'pytorch=*=cpu*' 'torchvision=*=cpu*' pillow timm
+	$(CONDA_CREATE) -p $(TOOLS)/torch python=3.12 'pytorch=*=cpu*' 'torchvision=*=cpu*' pillow timm webdataset
 
 $(TOOLS)/jobs/bin/python:
 	$(CONDA_CREATE) -p $(TOOLS)/jobs python=3.12 'pytorch=*=cpu*' 'torchvision=*=cpu*' timm lightning albumentations transformers accelerate ultralytics

@@ -6,23 +6,26 @@ import (
 	"errors"
 	"image"
 	"image/png"
-	"slices"
 
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/dataset/internal/exif"
 	"github.com/iobound/iobound/dataset/internal/im2rec"
 	"github.com/iobound/iobound/dataset/internal/scan"
 	"github.com/iobound/iobound/decode"
 	"github.com/iobound/iobound/internal/codec"
 	"github.com/iobound/iobound/internal/libjpeg"
+	"github.com/iobound/iobound/internal/memory"
 	"github.com/iobound/iobound/loader"
 )
 
 // defaultQuality is im2rec's.
 const defaultQuality = 95
 
-// record is an image that is ready to be written, unless it has a failure.
+// record is a sample whose images are ready to be written, unless it has a failure.
 type record struct {
-	im2rec.Record
+	*loader.Sample
+	// id is its place in the source, or a running count.
+	id      int
 	failure *result.Failure
 }
 
@@ -32,22 +35,19 @@ type encoder struct {
 	decoder *decode.Decoder
 	// jpegs and others prove that an image which keeps its bytes can be decoded, and make one pixel of it.
 	jpegs, others *decode.Decoder
+	// memory is for masks, which no decoder resizes.
+	memory *memory.Account
 }
 
 func newEncoder(options PackOptions) (*encoder, error) {
-	e := &encoder{options: options}
-	whole, err := decode.NewRecipe("none")
-	if err != nil {
-		return nil, err
-	}
+	e := &encoder{options: options, memory: memory.Open()}
 	// libjpeg stops at the foot of a crop, so it is asked to shrink the whole image.
-	shrunk := whole
+	shrunk, err := decode.NewRecipe("none")
 	shrunk.Name = "detect"
 	shrunk.ShortSide, shrunk.LongSide = 1, 1
-	if options.Resize > 0 {
-		whole.Name, whole.ShortSide = "detect", options.Resize
+	if err == nil {
+		e.decoder, err = newResizer(options.Resize, options.MaxPixels)
 	}
-	e.decoder, err = decode.New(decode.Options{Recipe: whole, Pixels: "uint8", MaxPixels: options.MaxPixels})
 	if err == nil {
 		e.jpegs, err = decode.New(decode.Options{Recipe: shrunk, Pixels: "uint8", MaxPixels: options.MaxPixels})
 	}
@@ -61,43 +61,75 @@ func newEncoder(options PackOptions) (*encoder, error) {
 	return e, nil
 }
 
+// newResizer decodes whole images, and scales their shorter side unless that is zero.
+func newResizer(side, maxPixels int) (*decode.Decoder, error) {
+	recipe, err := decode.NewRecipe("none")
+	if err != nil {
+		return nil, err
+	}
+	if side > 0 {
+		recipe.Name = "detect"
+		recipe.ShortSide = side
+	}
+	return decode.New(decode.Options{Recipe: recipe, Pixels: "uint8", MaxPixels: maxPixels})
+}
+
 func (e *encoder) Close() {
 	for _, decoder := range []*decode.Decoder{e.decoder, e.jpegs, e.others} {
 		if decoder != nil {
 			decoder.Close()
 		}
 	}
+	e.memory.Close()
 }
 
 func (e *encoder) Process(item scan.Item) record {
-	var payload []byte
+	bare := *item.Sample
+	bare.Data = nil
+	bare.Others = nil
+	packed := bare.Clone()
 	err := item.Err
 	if err == nil {
-		payload, err = e.encode(item.Sample)
+		packed.Data, err = e.encode(item.Sample)
 	}
-	if len(payload) > im2rec.MaxPayload {
+	if err == nil {
+		packed.Others, err = e.encodeOthers(item.Sample)
+	}
+	if e.options.To == toRecordIO && len(packed.Data) > im2rec.MaxPayload {
 		err = errors.New("too large: a record holds under 512 MB")
 	}
 	if err != nil {
 		return record{failure: &result.Failure{Name: item.Name(), Reason: err.Error()}}
 	}
-	return record{Record: im2rec.Record{ID: item.Index, Name: item.StoredName(), Label: slices.Clone(item.Label), Payload: payload}}
+	return record{Sample: &packed, id: item.Index}
 }
 
-// encode decodes even an image that is kept as it is, so that no bad one gets in.
 func (e *encoder) encode(s *loader.Sample) (payload []byte, err error) {
-	recodes := e.options.Resize > 0 || e.options.Quality > 0
-	if !recodes && s.Width == 0 {
-		return bytes.Clone(s.Data), e.check(s)
+	switch {
+	case e.options.recodes():
+		return e.recode(e.decoder, s, len(s.Others) > 0 || e.options.DropBoxes)
+	case s.Width == 0:
+		return e.keep(s)
 	}
 	err = withPixels(e.decoder, s, 0, func(img *image.RGBA) (err error) {
-		if recodes {
-			payload, err = libjpeg.EncodeImage(img, cmp.Or(e.options.Quality, defaultQuality), true)
-		} else {
-			payload, err = encodeRaw(s, img)
-		}
+		payload, err = encodeRaw(s, img)
 		return err
 	})
+	return payload, err
+}
+
+// keep decodes even an image that keeps its bytes, so that no bad one gets in.
+func (e *encoder) keep(s *loader.Sample) ([]byte, error) { return bytes.Clone(s.Data), e.check(s) }
+
+// recode makes a JPEG. One that is annotated keeps its orientation: its masks and boxes may be for the image as a loader turns it.
+func (e *encoder) recode(decoder *decode.Decoder, s *loader.Sample, annotated bool) (payload []byte, err error) {
+	err = withPixels(decoder, s, 0, func(img *image.RGBA) (err error) {
+		payload, err = libjpeg.EncodeImage(img, cmp.Or(e.options.Quality, defaultQuality), true)
+		return err
+	})
+	if err == nil && annotated {
+		payload = exif.KeepOrientation(s.Data, payload)
+	}
 	return payload, err
 }
 
@@ -109,7 +141,7 @@ func (e *encoder) check(s *loader.Sample) error {
 	return decoder.Decode(Source(s), 0, &decode.Tensor{})
 }
 
-// encodeRaw is for raw pixels. They have no place in RecordIO, and PNG loses none of them.
+// encodeRaw is for raw pixels. They have no place in any output, and PNG loses none of them.
 func encodeRaw(s *loader.Sample, img image.Image) ([]byte, error) {
 	if s.Channels == 1 {
 		img = &image.Gray{Pix: s.Data, Stride: s.Width, Rect: img.Bounds()}

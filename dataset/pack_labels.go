@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/iobound/iobound/dataset/internal/scan"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -17,9 +16,13 @@ const maxExact = 1 << 53
 
 // labelCheck refuses labels that would not be packed as the data set has them.
 type labelCheck struct {
-	toFolder bool
+	to string
+	// canKeepPaths is set if a folder can do without the labels.
+	canKeepPaths bool
 	// labelled and unlabelled are the first rows of each kind.
 	labelled, unlabelled string
+	// longest is the most values in a label.
+	longest int
 }
 
 // addAll checks the labels of an index or a folder, so that a bad one is found before any image is read.
@@ -33,10 +36,10 @@ func (c *labelCheck) addAll(ctx context.Context, data *loader.Dataset) error {
 }
 
 // before checks the labels of a packed data set, each before its image is written.
-func (c *labelCheck) before(write func(sourcedRecord) error) func(sourcedRecord) error {
-	return func(r sourcedRecord) error {
+func (c *labelCheck) before(write func(record) error) func(record) error {
+	return func(r record) error {
 		if r.failure == nil {
-			if err := c.add(&r.source); err != nil {
+			if err := c.add(r.Sample); err != nil {
 				return err
 			}
 		}
@@ -45,12 +48,21 @@ func (c *labelCheck) before(write func(sourcedRecord) error) func(sourcedRecord)
 }
 
 func (c *labelCheck) add(s *loader.Sample) error {
+	err := c.check(s)
+	if err != nil && c.to == toFolder && c.canKeepPaths {
+		return fmt.Errorf("%w. To copy the images under their own paths and without labels, add --keep-paths", err)
+	}
+	return err
+}
+
+func (c *labelCheck) check(s *loader.Sample) error {
 	if s.LabelErr != nil {
 		return fmt.Errorf("%s: %w", s.Row(), s.LabelErr)
 	}
 	if err := c.checkValues(s.Label); err != nil {
 		return fmt.Errorf("%s: %w", s.Row(), err)
 	}
+	c.longest = max(c.longest, len(s.Label))
 	first := &c.labelled
 	if len(s.Label) == 0 {
 		first = &c.unlabelled
@@ -65,12 +77,21 @@ func (c *labelCheck) add(s *loader.Sample) error {
 }
 
 func (c *labelCheck) checkValues(label []float64) error {
-	if c.toFolder {
-		if len(label) > 0 && !isClass(label) {
-			return fmt.Errorf("it %s", noClass(label))
-		}
-		return nil
+	switch {
+	case len(label) == 0:
+	case c.to == toFolder && !isClass(label) && isWhole(label):
+		return fmt.Errorf("it has the label %s, which is no class for a folder; pack --to tar", decimal(label[0]))
+	case c.to == toFolder && !isClass(label):
+		return fmt.Errorf("it has the label %v, which is no class for a folder; pack to RecordIO", label)
+	case c.to == toTar && !isWhole(label):
+		return fmt.Errorf("it has the label %v, and a .cls member holds one whole number; pack to RecordIO", label)
+	case c.to == toRecordIO:
+		return checkFloat32(label)
 	}
+	return nil
+}
+
+func checkFloat32(label []float64) error {
 	for _, value := range label {
 		switch {
 		case math.Abs(value) >= maxExact && !math.IsInf(value, 0):
@@ -101,25 +122,10 @@ func (c *labelCheck) warnings() []string {
 	switch {
 	case c.unlabelled == "":
 		return nil
-	case c.toFolder:
-		return []string{"The data set has no labels that iobound reads, so the copy has no folders for classes."}
+	case c.to == toFolder:
+		return []string{"The data set has no labels that iobound reads, so the copy has no new folders for classes."}
+	case c.to == toTar:
+		return []string{"The data set has no labels that iobound reads, so the shards have no .cls members."}
 	}
 	return []string{"The data set has no labels that iobound reads. RecordIO needs one, so every record holds 0."}
-}
-
-// sourcedRecord is a record, and the sample that it was made from, without its image.
-type sourcedRecord struct {
-	record
-	source loader.Sample
-}
-
-// sourcingEncoder passes each sample on, so that labels are checked in the order of writing.
-type sourcingEncoder struct{ *encoder }
-
-func withSource(e *encoder, err error) (sourcingEncoder, error) { return sourcingEncoder{e}, err }
-
-func (e sourcingEncoder) Process(item scan.Item) sourcedRecord {
-	source := *item.Sample
-	source.Data = nil
-	return sourcedRecord{record: e.encoder.Process(item), source: source.Clone()}
 }

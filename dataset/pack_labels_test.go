@@ -74,6 +74,11 @@ func TestPackRefusesALabelThatItWouldMakeUpOrChange(t *testing.T) {
 		{"words.tar", "folder", `0.cls holds "cat"`},
 		{"large.tar", "", "turns 16777217 into 16777216"},
 		{"vectors.tar", "folder", "has the label [1 2]"},
+		{"vectors.tar", "tar", "a .cls member holds one whole number"},
+		{"mixed.tar", "tar", "has no label"},
+		{"words.tar", "tar", `0.cls holds "cat"`},
+		{"na.csv", "tar", "has no label"},
+		{"na.csv", "folder", "add --keep-paths"},
 		{"large.mat", "", "img/b.jpg (large.mat, image 2): RecordIO stores"},
 		{"unfit.mat", "", "do not fit 2 images"},
 		{"words.mat", "", "not an array of numbers"},
@@ -81,7 +86,7 @@ func TestPackRefusesALabelThatItWouldMakeUpOrChange(t *testing.T) {
 		{"words.pkl", "", "no plain int"},
 	} {
 		out := t.TempDir()
-		_, err := Pack(t.Context(), open(t, c.source), filepath.Join(out, "out.rec"), PackOptions{To: c.to})
+		_, err := Pack(t.Context(), open(t, c.source), filepath.Join(out, map[string]string{"": "out.rec", "folder": "out", "tar": "out.tar"}[c.to]), PackOptions{To: c.to})
 		testkit.WantError(t, err, c.want)
 		if left, _ := os.ReadDir(out); len(left) > 0 {
 			t.Errorf("%s left %v", c.source, left)
@@ -118,7 +123,7 @@ func TestAFolderHoldsWhatFloat32Cannot(t *testing.T) {
 	inLabelledSets(t)
 	for source, want := range map[string]string{"large.tar": "16777217/000000001.jpeg", "na.csv": "img/b.jpg"} {
 		out := filepath.Join(t.TempDir(), "copy")
-		_, err := Pack(t.Context(), open(t, source), out, PackOptions{To: "folder"})
+		_, err := Pack(t.Context(), open(t, source), out, PackOptions{To: "folder", KeepPaths: source == "na.csv"})
 		testkit.Check(t, err)
 		testkit.Read(t, filepath.Join(out, want))
 	}

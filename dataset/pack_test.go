@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -132,11 +133,7 @@ func TestRawPixelsLoseNothing(t *testing.T) {
 }
 
 func TestAFailureLeavesWhatWasThere(t *testing.T) {
-	// The limit below would also stop the log that go test keeps of this process, so the test gets one of its own.
-	if os.Getenv("IOBOUND_TEST_ALONE") == "" {
-		t.Setenv("IOBOUND_TEST_ALONE", "1")
-		output, _ := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", t.Name()).CombinedOutput()
-		testkit.WantText(t, string(output), "--- PASS: "+t.Name())
+	if !inOwnProcess(t) {
 		return
 	}
 	data := open(t, many(t))
@@ -163,13 +160,11 @@ func TestAFailureLeavesWhatWasThere(t *testing.T) {
 			_, err := PackSamples(t.Context(), []loader.Sample{{Data: []byte("x")}}, out, PackOptions{Replace: true})
 			return err
 		},
-		// A limit on the size of files fails a write as a full disk does.
 		"free some space": func(out string) error {
-			var before syscall.Rlimit
-			signal.Ignore(syscall.SIGXFSZ)
-			testkit.Check(t, errors.Join(syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before), syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 50_000, Max: before.Max})))
-			_, err := Pack(t.Context(), data, out, PackOptions{Replace: true})
-			return errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before))
+			return withFileLimit(t, 50_000, func() error {
+				_, err := Pack(t.Context(), data, out, PackOptions{Replace: true})
+				return err
+			})
 		},
 	} {
 		folder := testkit.Files(t, map[string][]byte{"out.idx": []byte("mine")})
@@ -178,6 +173,73 @@ func TestAFailureLeavesWhatWasThere(t *testing.T) {
 			t.Errorf("%s: left %v", want, left)
 		}
 	}
+}
+
+func TestAFailureLeavesNoFolderAndTheOldShards(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
+	data := open(t, many(t))
+	for name, options := range map[string]PackOptions{
+		"out.tar": {Replace: true}, "out-%d.tar": {Replace: true, ShardSamples: 150}, "shards": {To: "tar"}, "copy": {To: "folder"},
+	} {
+		old := map[string][]byte{"out.tar": []byte("mine"), "out-0.tar": []byte("mine"), "out-7.tar": []byte("mine")}
+		folder := testkit.Files(t, old)
+		out := filepath.Join(folder, name)
+		// Every image is larger than this.
+		err := withFileLimit(t, 300, func() error {
+			_, err := Pack(t.Context(), data, out, options)
+			return err
+		})
+		testkit.WantError(t, err, "free some space")
+
+		ctx, cancel := context.WithCancel(t.Context())
+		options.Progress = func(done float64) {
+			if done < 0.9 {
+				return
+			}
+			// This is what a kill would leave.
+			if visible, _ := filepath.Glob(filepath.Join(folder, "[^.]*", "[^.]*")); visible != nil || len(visibleIn(t, folder)) != len(old) {
+				t.Errorf("%s shows %q and %q before it is whole", name, visible, visibleIn(t, folder))
+			}
+			cancel()
+		}
+		_, err = Pack(ctx, data, out, options)
+		cancel()
+		testkit.WantError(t, err, "context canceled")
+		if left, _ := os.ReadDir(folder); len(left) != len(old) || !maps.EqualFunc(filesIn(t, folder), old, bytes.Equal) {
+			t.Errorf("%s left %v", name, left)
+		}
+	}
+}
+
+// visibleIn has the files below a folder that lie in no hidden one.
+func visibleIn(t *testing.T, folder string) []string {
+	t.Helper()
+	return slices.DeleteFunc(slices.Collect(maps.Keys(filesIn(t, folder))), func(name string) bool { return strings.Contains("/"+name, "/.") })
+}
+
+// inOwnProcess runs the test again in a process of its own, and reports whether this is that process.
+// A limit on the size of files would also stop the log that go test keeps.
+func inOwnProcess(t *testing.T) bool {
+	t.Helper()
+	if os.Getenv("IOBOUND_TEST_ALONE") != "" {
+		return true
+	}
+	t.Setenv("IOBOUND_TEST_ALONE", "1")
+	output, _ := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", t.Name()).CombinedOutput()
+	testkit.WantText(t, string(output), "--- PASS: "+t.Name())
+	return false
+}
+
+// withFileLimit fails a write as a full disk does.
+func withFileLimit(t *testing.T, bytes uint64, attempt func() error) error {
+	t.Helper()
+	var before syscall.Rlimit
+	signal.Ignore(syscall.SIGXFSZ)
+	testkit.Check(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &before))
+	testkit.Check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: bytes, Max: before.Max}))
+	return errors.Join(attempt(), syscall.Setrlimit(syscall.RLIMIT_FSIZE, &before))
 }
 
 func TestAFolderKeepsItsPathsAndPackedImagesTheirClasses(t *testing.T) {

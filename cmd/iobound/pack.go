@@ -6,9 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/iobound/iobound/dataset"
 	"github.com/iobound/iobound/internal/human"
@@ -33,18 +37,22 @@ func newPackCommand() *cobra.Command {
 	var f packFlags
 	cmd := &cobra.Command{
 		Use:   "pack DATA... OUT",
-		Short: "Write a data set as RecordIO, as MXNet's im2rec does, or as a folder of smaller images",
-		Example: `  iobound pack /data/train /fast/train.rec --resize 256 --quality 90
-  iobound pack /data/train /data/train256 --to folder --resize 256`,
+		Short: "Write a data set as an image folder, WebDataset shards or RecordIO, resized if you like",
+		Example: `  iobound pack /data/train /data/train256 --to folder --resize 256
+  iobound pack /data/train /fast/train-%06d.tar --shard-size 500MB
+  iobound pack /data/train /fast/train.rec --resize 256 --quality 90`,
 		RunE: f.run,
 	}
 	flags, o := cmd.Flags(), &f.options
 	flags.SortFlags = false
 	addDataFlags(flags, &f.data, &o.MaxPixels)
-	flags.Var(choice(&o.To, "recordio", "folder"), "to", "recordio (default; OUT ends in .rec) or folder")
+	flags.Var(choice(&o.To, "recordio", "folder", "tar"), "to", "folder, tar or recordio (default: by OUT's ending, .tar or .rec)")
 	flags.Var(count(&o.Resize), "resize", "scale each image's shorter side to this (default: keep its bytes)")
 	flags.Var(count(&o.Quality), "quality", "write JPEGs of this quality, up to 100 (default with --resize: 95)")
-	flags.Var(choice(&o.Order, "shuffle", "sequential"), "order", "shuffle (default) or sequential (default for RecordIO and tar)")
+	flags.Var(shardSize(o), "shard-size", "the most in a tar shard: a size such as 500MB, or a number of samples (default 1GB; train.tar is one file)")
+	flags.BoolVar(&o.KeepPaths, "keep-paths", false, "in a folder, keep the paths of a list, and make no folders for classes")
+	flags.BoolVar(&o.DropBoxes, "drop-boxes", false, "pack the images of a data set with boxes, and leave the boxes out")
+	flags.Var(choice(&o.Order, "shuffle", "sequential"), "order", "shuffle (default) or sequential (default for data that is packed already)")
 	flags.Uint64Var(&o.Seed, "seed", 0, "the seed `N` for the shuffle")
 	flags.Var(count(&o.Workers), "workers", "images read at once (default: one a usable CPU, and at least 16)")
 	flags.BoolVar(&o.Replace, "force", false, "replace files that exist")
@@ -52,13 +60,26 @@ func newPackCommand() *cobra.Command {
 	return cmd
 }
 
+// shardSize takes a bare number for samples, as WebDataset's maxcount is, and one with a unit for bytes.
+func shardSize(o *dataset.PackOptions) pflag.Value {
+	return &parsed{kind: "SIZE", store: func(text string) error {
+		const want = "a size such as 500MB, or a number of samples"
+		o.ShardBytes = 0
+		o.ShardSamples = 0
+		if _, err := strconv.Atoi(ungrouped(text)); err == nil {
+			return size(&o.ShardSamples, "", want).Set(text)
+		}
+		return size(&o.ShardBytes, "", want).Set(text)
+	}}
+}
+
 func tooManyWorkers(workers int) error {
 	return fmt.Errorf("--workers %d is too many; give 1 to %d", workers, maxWorkers)
 }
 
 func (f *packFlags) run(cmd *cobra.Command, args []string) error {
-	if len(args) < 2 || f.options.To != "folder" && !strings.HasSuffix(args[len(args)-1], ".rec") {
-		return errors.New("pack needs a data set and then a name that ends in .rec, or a new folder and --to folder, as in: iobound pack photos train.rec")
+	if len(args) < 2 || f.options.To == "" && !slices.Contains([]string{".rec", ".tar"}, filepath.Ext(args[len(args)-1])) {
+		return errors.New("pack needs a data set and then a name that ends in .rec or .tar, or a new folder and --to folder, as in: iobound pack photos train.tar")
 	}
 	if f.options.Workers > maxWorkers {
 		return tooManyWorkers(f.options.Workers)
@@ -103,7 +124,12 @@ func (f *packFlags) pack(ctx context.Context, paths []string, out string, progre
 
 func printPacked(w io.Writer, s *dataset.PackSummary) error {
 	packed := fmt.Sprintf("Packed %s into %s (%s)", human.Count(s.Images, "image"), s.Paths[0], human.Bytes(s.Bytes))
-	if beside := s.Paths[1:]; len(beside) > 0 {
+	switch beside := s.Paths[1:]; {
+	case len(beside) == 0:
+	case filepath.Ext(s.Paths[0]) == ".tar":
+		packed = fmt.Sprintf("Packed %s into %s, %s to %s (%s)",
+			human.Count(s.Images, "image"), human.Count(len(s.Paths), "shard"), s.Paths[0], beside[len(beside)-1], human.Bytes(s.Bytes))
+	default:
 		packed += ", with " + strings.Join(beside, " and ")
 	}
 	lines := []string{packed + "."}

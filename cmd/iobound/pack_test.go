@@ -6,6 +6,7 @@ import (
 
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 
@@ -43,7 +44,7 @@ func TestPackReplacesNothingUnasked(t *testing.T) {
 
 func TestTheDocsClassReadsAPackForPyTorch(t *testing.T) {
 	python := testkit.Python(t)
-	class := regexp.MustCompile("(?s)```python\n(.*?)```").FindSubmatch(testkit.Read(t, "../../docs/pack.md"))[1]
+	class := regexp.MustCompile("(?s)```python\n(import io.*?)```").FindSubmatch(testkit.Read(t, "../../docs/pack.md"))[1]
 	inWorkspace(t)
 	// A comment in this JPEG holds the magic number, so its record is stored in parts.
 	small := testkit.JPEG(8, 6, 0)
@@ -63,4 +64,33 @@ func TestPackNamesARowWithoutALabelUnlessNoneHasOne(t *testing.T) {
 		t.Errorf("%+v", o)
 	}
 	testkit.WantText(t, succeed(t, "pack data/small out.rec").stderr, "has no labels")
+}
+
+func TestPacksOpenInPyTorchWithTheirLabelsAndPixels(t *testing.T) {
+	script, err := filepath.Abs("testdata/open_packs.py")
+	testkit.Check(t, err)
+	cmd := exec.CommandContext(t.Context(), testkit.Python(t), script, os.Args[0])
+	cmd.Dir = t.TempDir()
+	cmd.Env = append(os.Environ(), asMain+"=1", "HF_HUB_OFFLINE=1")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
+
+func TestTheOutputFollowsItsName(t *testing.T) {
+	inWorkspace(t)
+	for line, want := range map[string]string{
+		"one.tar":                    "Packed 3 images into one.tar (",
+		"two.tar --shard-size 2":     "into 2 shards, two-000000.tar to two-000001.tar (",
+		"s-%02d.tar --shard-size 1k": "into 3 shards, s-00.tar to s-02.tar (",
+		"shards --to tar":            "into shards/shard-000000.tar (",
+	} {
+		testkit.WantText(t, succeed(t, "pack data/pets "+line).stdout, want)
+	}
+	wantKeys(t, succeed(t, "inspect --json s-{00..02}.tar").stdout, map[string]string{"kind": "tar", "images": "3", "classes": "2"})
+	for line, want := range map[string]string{
+		"copy": "--to folder", "a.rec --shard-size 5": "is for tar shards", "a.tar --shard-size 0": "a number of samples", "a.tar --keep-paths": "is for --to folder",
+	} {
+		wantStatus(t, iobound(t, "pack data/pets "+line), exitUnusable, want)
+	}
 }
