@@ -55,7 +55,7 @@ type Profiler struct {
 	widths, heights, sizes histogram
 }
 
-// Add counts a sample, unless it is no image.
+// Add counts a sample's first image, unless that is none.
 func (p *Profiler) Add(s *loader.Sample) { p.add(readHeader(s)) }
 
 func (p *Profiler) add(h header) {

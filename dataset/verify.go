@@ -29,7 +29,7 @@ type VerifyOptions struct {
 
 // Verification is the outcome of decoding every image. As JSON it is what --verify adds to `iobound inspect`.
 type Verification struct {
-	// Decoded counts the images that are not bad.
+	// Decoded counts the samples of which no image is bad.
 	Decoded int `json:"decoded"`
 	// Bad lists the files and images that could not be read or decoded. Each reason starts with its cause.
 	Bad []result.Failure `json:"bad"`
@@ -73,7 +73,7 @@ func Verify(ctx context.Context, data *loader.Dataset, options VerifyOptions) (*
 }
 
 func (v *Verification) add(f finding, profiler *Profiler) {
-	v.Bytes += int64(f.header.bytes)
+	v.Bytes += int64(f.bytes)
 	if f.failure != "" {
 		v.Bad = append(v.Bad, result.Failure{Name: f.name, Reason: f.failure})
 		return

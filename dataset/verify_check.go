@@ -24,9 +24,11 @@ const (
 
 var startsWithCause = regexp.MustCompile(`^(truncated|corrupt|missing|empty|too large|unreadable|unsupported)\b`)
 
-// finding is the outcome of checking one image.
+// finding is the outcome of checking one sample.
 type finding struct {
 	header header
+	// bytes is the size of all the sample's images.
+	bytes int
 	// name is set only beside a failure or an oddity.
 	name     string
 	failure  string
@@ -86,6 +88,10 @@ func (c *checker) Process(item scan.Item) finding {
 	if err == nil {
 		f.header = readHeader(item.Sample)
 		warning, err = c.decode(item.Sample, &f.header)
+		f.bytes = item.Sample.Bytes()
+	}
+	if err == nil {
+		err = c.decodeOthers(item.Sample)
 	}
 	switch {
 	case err == nil:
@@ -122,6 +128,16 @@ func (c *checker) decode(s *loader.Sample, h *header) (warning string, err error
 		return "", err
 	}
 	return c.jpeg.Check()
+}
+
+func (c *checker) decodeOthers(s *loader.Sample) error {
+	for _, other := range s.Others {
+		alone := &loader.Sample{Data: other.Data}
+		if _, err := c.decode(alone, new(readHeader(alone))); err != nil {
+			return fmt.Errorf("%w (in %s, which belongs to it)", err, other.Name)
+		}
+	}
+	return nil
 }
 
 func oddities(s *loader.Sample, h header, warning string) (reasons []string) {

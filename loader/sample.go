@@ -33,6 +33,15 @@ type Image = struct {
 	IsMask bool
 }
 
+// Bytes is the stored size of all its images.
+func (s *Sample) Bytes() int {
+	bytes := len(s.Data)
+	for _, other := range s.Others {
+		bytes += len(other.Data)
+	}
+	return bytes
+}
+
 // Name says where the sample came from, in a way that a user can find it by.
 func (s *Sample) Name() string { return address.Restore(s.place.Name()) }
 

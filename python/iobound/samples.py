@@ -8,18 +8,37 @@ import mmap
 import os
 import socket
 import struct
-from collections.abc import Iterator
-from typing import Any, Callable
+from collections.abc import Iterator, Sequence
+from typing import Any, Callable, NamedTuple
 
 # bench/internal/job/dataloader gives these layouts, in filelist.go and server.go.
 ENTRY = struct.Struct("<2q")
-HEADER = struct.Struct("<5q")
+HEADER = struct.Struct("<6q")
+OTHER_HEADER = struct.Struct("<2q")
 PIXEL_MODES = ("L", "LA", "RGB", "RGBA")
 MAX_FAILURES_IN_A_ROW = 1000
 
 
 class DisconnectedError(Exception):
     """iobound no longer serves samples. That is no fault of one image."""
+
+
+class Sample(NamedTuple):
+    """Pillow's images: the network's input, and those that belong to it."""
+
+    image: Any
+    photos: Sequence[Any] = ()
+    masks: Sequence[Any] = ()
+
+
+class Stored(NamedTuple):
+    """A sample's bytes. The width, height and channels are those of raw pixels, and each further image comes with whether it is a mask."""
+
+    data: bytes
+    width: int
+    height: int
+    channels: int
+    others: list[tuple[bytes, bool]]
 
 
 def read_cold(path: bytes) -> bytes:
@@ -69,15 +88,15 @@ class ImageFiles:
         self.mode = mode
         self.cold = cold
 
-    def open_next(self) -> Any:
+    def open_next(self) -> Sample:
         from PIL import Image
 
         path = next(self.paths)
         if self.cold:
-            return Image.open(io.BytesIO(read_cold(path))).convert(self.mode)
+            return Sample(Image.open(io.BytesIO(read_cold(path))).convert(self.mode))
         # Without O_NONBLOCK a named pipe among the images would hang the worker.
         with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-            return Image.open(file).convert(self.mode)
+            return Sample(Image.open(file).convert(self.mode))
 
 
 class ServedSamples:
@@ -88,31 +107,45 @@ class ServedSamples:
         self.replies = connection.makefile("rb")
         self.mode = mode
 
-    def open_next(self) -> Any:
+    def open_next(self) -> Sample:
         from PIL import Image
 
-        data, width, height, channels = self.fetch()
-        if width:
-            return Image.frombytes(PIXEL_MODES[channels - 1], (width, height), data).convert(self.mode)
-        return Image.open(io.BytesIO(data)).convert(self.mode)
+        stored = self.fetch()
+        if stored.width:
+            image = Image.frombytes(PIXEL_MODES[stored.channels - 1], (stored.width, stored.height), stored.data)
+        else:
+            image = Image.open(io.BytesIO(stored.data))
+        photos = [Image.open(io.BytesIO(data)).convert(self.mode) for data, is_mask in stored.others if not is_mask]
+        masks = [as_mask(Image.open(io.BytesIO(data))) for data, is_mask in stored.others if is_mask]
+        return Sample(image.convert(self.mode), photos, masks)
 
-    def fetch(self) -> tuple[bytes, int, int, int]:
-        """Gives a sample's bytes and, if they are raw pixels, their width, height and channels."""
+    def fetch(self) -> Stored:
         try:
             self.connection.sendall(b"\0")
-            failed, length, width, height, channels = HEADER.unpack(self.receive(HEADER.size))
+            failed, length, width, height, channels, count = HEADER.unpack(self.receive(HEADER.size))
             data = self.receive(length)
+            others = [self.receive_other() for _ in range(count)]
         except OSError as error:
             raise DisconnectedError(f"iobound has stopped serving samples ({error})") from error
         if failed:
             raise ValueError(data.decode(errors="replace"))
-        return data, width, height, channels
+        return Stored(data, width, height, channels, others)
+
+    def receive_other(self) -> tuple[bytes, bool]:
+        length, is_mask = OTHER_HEADER.unpack(self.receive(OTHER_HEADER.size))
+        return self.receive(length), bool(is_mask)
 
     def receive(self, length: int) -> bytes:
         data = self.replies.read(length)
         if len(data) < length:
             raise ConnectionError("the connection was closed")
         return data
+
+
+def as_mask(image: Any) -> Any:
+    """Decodes to a byte per pixel, with a palette. Pillow resizes such an image without blending."""
+    image.load()
+    return image if image.mode == "P" else image.convert("L").convert("P")
 
 
 def connect(path: str) -> socket.socket:

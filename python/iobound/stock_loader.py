@@ -36,8 +36,8 @@ class Batch:
         return self
 
 
-def open_source(request: dict[str, Any], worker: int) -> Callable[[], Any]:
-    """Gives the function that opens a worker's next image."""
+def open_source(request: dict[str, Any], worker: int) -> Callable[[], samples.Sample]:
+    """Gives the function that opens a worker's next sample."""
     manifest, settings = request["manifest"], request["settings"]
     mode = "RGB" if settings["shape"][0] == 3 else "L"
     if manifest["socket"]:
@@ -48,26 +48,33 @@ def open_source(request: dict[str, Any], worker: int) -> Callable[[], Any]:
 
 def make_loader(torch: Any, request: dict[str, Any], gate: Gate, progress: Progress) -> Any:
     transform = make_transform(torch, request["settings"])
+    transform_mask = make_transform(torch, {**request["settings"], "pixels": "uint8"})
     # Images of different sizes cannot be stacked, so they stay a list, as in detection.
     stack = not request["settings"].get("shape_varies") or request["manifest"]["in_memory"]
 
     class Images(torch.utils.data.IterableDataset):  # type: ignore[misc]
-        def __iter__(self) -> Iterator[tuple[Any, int]]:
+        def __iter__(self) -> Iterator[list[Any]]:
             gate.after_fork()
             worker = torch.utils.data.get_worker_info().id
             copies = progress.batch - progress.first_batch_images(worker)
-            for image in samples.good_images(open_source(request, worker), lambda: gate.enter(worker)):
-                tensor = transform(image)
+            for sample in samples.good_images(open_source(request, worker), lambda: gate.enter(worker)):
+                tensors = [transform(sample.image), *map(transform, sample.photos), *map(transform_mask, sample.masks)]
                 progress.images_made[worker] += 1
-                yield tensor, 0
+                yield tensors
                 while copies:
                     copies -= 1
-                    yield tensor.clone(), 0
+                    yield [tensor.clone() for tensor in tensors]
 
-    def collate(pairs: list[tuple[Any, int]]) -> Batch:
-        tensors = [tensor for tensor, _ in pairs]
-        if stack and all(tensor.shape == tensors[0].shape for tensor in tensors):
-            tensors = torch.utils.data.dataloader.default_collate(pairs)
+    def collate(rows: list[list[Any]]) -> Batch:
+        tensors = []
+        # A column is the first images of all samples, then their second ones, and so on.
+        for at in range(max(map(len, rows))):
+            column = [row[at] for row in rows if at < len(row)]
+            if stack and all(tensor.shape == column[0].shape for tensor in column):
+                column = [torch.utils.data.dataloader.default_collate(column)]
+            tensors += column
+        if stack:
+            tensors.append(torch.zeros(len(rows), dtype=torch.int64))  # the labels
         gate.leave(torch.utils.data.get_worker_info().id)
         return Batch(tensors)
 

@@ -33,10 +33,11 @@ class ServedTest(unittest.TestCase):
         server, worker = socket.socketpair()
         served = samples.ServedSamples(worker, "L")
         with server, worker, served.replies:
-            server.sendall(samples.HEADER.pack(1, 7, 0, 0, 0) + b"damaged" + samples.HEADER.pack(0, 2, 2, 1, 1) + b"ab")
+            server.sendall(samples.HEADER.pack(1, 7, 0, 0, 0, 0) + b"damaged")
+            server.sendall(samples.HEADER.pack(0, 2, 2, 1, 1, 1) + b"ab" + samples.OTHER_HEADER.pack(4, 1) + b"mask")
             server.shutdown(socket.SHUT_WR)
             self.assertRaisesRegex(ValueError, "damaged", served.fetch)
-            self.assertEqual(served.fetch(), (b"ab", 2, 1, 1))
+            self.assertEqual(served.fetch(), (b"ab", 2, 1, 1, [(b"mask", True)]))
             self.assertRaises(samples.DisconnectedError, served.fetch)
 
 

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/iobound/iobound/bench/internal/meter"
 	"github.com/iobound/iobound/bench/internal/pagecache"
@@ -56,7 +57,7 @@ func (s OnSample) tryIn(ctx context.Context, folder string) error {
 	// Raw pixels are tried as they are: packed as PNG, they would be another workload.
 	original := s.Harness.Data
 	if !original.Info().InMemory {
-		packed, err := s.pack(ctx, filepath.Join(folder, "original.rec"), 0)
+		packed, err := s.pack(ctx, filepath.Join(folder, "original"), 0)
 		if err != nil {
 			return err
 		}
@@ -74,7 +75,7 @@ func (s OnSample) tryIn(ctx context.Context, folder string) error {
 		changes = append(changes, &change{Experiment: result.Experiment{Name: "pack"}, reading: s.coldReading(original)})
 	}
 	if side := ShortSide(s.Harness, s.Out.Dataset.Profile); side > 0 {
-		resized, err := s.pack(ctx, filepath.Join(folder, "resized.rec"), side)
+		resized, err := s.pack(ctx, filepath.Join(folder, "resized"), side)
 		if err != nil {
 			return err
 		}
@@ -128,9 +129,13 @@ func (s OnSample) measure(ctx context.Context, original meter.Harness, changes [
 	return nil
 }
 
-// pack writes the sample, and opens it.
-func (s OnSample) pack(ctx context.Context, path string, shortSide int) (*loader.Dataset, error) {
+// pack writes the sample, and opens it. A record holds one image, so samples of several go into a tar shard.
+func (s OnSample) pack(ctx context.Context, stem string, shortSide int) (*loader.Dataset, error) {
 	h := s.Harness
+	path := stem + ".rec"
+	if slices.ContainsFunc(h.Cache.Samples, func(s loader.Sample) bool { return len(s.Others) > 0 }) {
+		path = stem + ".tar"
+	}
 	if _, err := dataset.PackSamples(ctx, h.Cache.Samples, path, dataset.PackOptions{Resize: shortSide, Workers: h.CPUs, MaxPixels: h.Decode.MaxPixels}); err != nil {
 		return nil, err
 	}

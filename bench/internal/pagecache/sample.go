@@ -137,12 +137,12 @@ func (s *sampling) add(sample *loader.Sample) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.images++
-	s.bytes += int64(len(sample.Data))
+	s.bytes += int64(sample.Bytes())
 	if s.profiler != nil {
 		s.profiler.Add(sample)
 	} else if len(s.kept) < keptImages && s.keptBytes < keptBytes {
 		s.kept = append(s.kept, sample.Clone())
-		s.keptBytes += len(sample.Data)
+		s.keptBytes += sample.Bytes()
 	}
 }
 

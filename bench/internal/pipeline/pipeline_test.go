@@ -162,3 +162,24 @@ func TestAWaitForMemoryIsNeitherWorkNorAFailure(t *testing.T) {
 		t.Errorf("%+v, and %+v", s.Clocks(), w.Failures.Count())
 	}
 }
+
+func TestASampleIsDeliveredOnlyIfAllItsImagesDecode(t *testing.T) {
+	files := map[string][]byte{}
+	for level := range byte(4) {
+		files[fmt.Sprintf("images/%d.jpg", level)] = testkit.JPEG(8, 8, level)
+		files[fmt.Sprintf("masks/%d.jpg", level)] = testkit.JPEG(8, 8, 200)
+	}
+	files["masks/2.jpg"] = []byte("broken")
+	w, order := workloadOf(t, files)
+	var seen [256]int
+	testkit.Check(t, w.firstBatches(t.Context(), order, loader.ReadOptions{}, 1, 9, func(b *Batch) error {
+		for _, tensor := range b.tensors {
+			seen[tensor.Data[0]]++
+		}
+		return nil
+	}))
+	if failures := w.Failures.Count(); !slices.Equal(seen[:4], []int{3, 3, 0, 3}) || failures.Records != 1 {
+		t.Fatalf("%v, %+v", seen[:4], failures)
+	}
+	testkit.WantText(t, w.Failures.Count().Named[0].Reason, "masks/2.jpg")
+}

@@ -74,7 +74,7 @@ func (s *Stream) fill(g *group, f *feed, start time.Time) bool {
 	for len(g.seeds) == 0 || len(g.seeds) < s.layout.groupSize && time.Since(start) < groupWait {
 		sample := &g.samples[len(g.seeds)]
 		// Otherwise every buffer would in time grow to the size of the largest image.
-		if cap(sample.Data) > s.keepBytes {
+		if heldBytes(sample) > s.keepBytes {
 			*sample = loader.Sample{}
 		}
 		seed, err := f.next(sample)
@@ -88,4 +88,12 @@ func (s *Stream) fill(g *group, f *feed, start time.Time) bool {
 		}
 	}
 	return true
+}
+
+func heldBytes(s *loader.Sample) int {
+	held := cap(s.Data)
+	for _, other := range s.Others {
+		held += cap(other.Data)
+	}
+	return held
 }

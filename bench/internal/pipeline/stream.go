@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/iobound/iobound/bench/internal/gpuengine"
+	"github.com/iobound/iobound/decode"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -35,6 +36,7 @@ type Stream struct {
 	// dropsOutgrown is set where tensors vary in size and only their count is used. One that outgrows its slot is then
 	// not kept, as a batch of them could take any amount of memory.
 	dropsOutgrown bool
+	decodeOptions decode.Options
 
 	ctx               context.Context
 	cancel            context.CancelCauseFunc
@@ -60,7 +62,7 @@ func (p *Pipeline) Start(ctx context.Context, o *Order, readOptions func() loade
 		layout: l, engine: p.engine, order: o, failures: w.Failures, keepBytes: int(3*ImageBytes(w.Data.Info())) + 3*4096,
 		empty: make(chan *group, l.groups), ready: make(chan *group, l.groups), ended: make(chan struct{}),
 		restoreProcs: limitProcs(p.Engine(), l.Workers), stallCheck: time.NewTicker(StallLimit),
-		dropsOutgrown: !l.InOrder && w.Decode.Recipe.Width == 0,
+		dropsOutgrown: !l.InOrder && w.Decode.Recipe.Width == 0, decodeOptions: w.Decode,
 	}
 	if l.ReadOnly {
 		// Reading alone meets only some kinds of failure, and would distort their share.

@@ -17,16 +17,22 @@ type group struct {
 	seeds   []uint64
 	slots   []slot
 	jobs    []decode.Job
+	others  []othersOutcome
 	// pending counts the parts of the group that an engine has not finished.
 	pending atomic.Int32
 }
 
 func newGroup(size int) *group {
-	return &group{samples: make([]loader.Sample, size), seeds: make([]uint64, 0, size), slots: make([]slot, 0, size), jobs: make([]decode.Job, size)}
+	return &group{
+		samples: make([]loader.Sample, size), seeds: make([]uint64, 0, size), slots: make([]slot, 0, size),
+		jobs: make([]decode.Job, size), others: make([]othersOutcome, size),
+	}
 }
 
 // work decodes groups straight into batch slots.
 func (s *Stream) work(w worker) {
+	others := &othersDecoder{options: s.decodeOptions, dropsOutgrown: s.dropsOutgrown}
+	defer others.close()
 	for {
 		w.awaitTurn()
 		idleSince := time.Now()
@@ -49,7 +55,7 @@ func (s *Stream) work(w worker) {
 				return
 			}
 			s.clocks.blocked.add(time.Since(asked))
-			s.submit(w, g, first)
+			s.submit(w, others, g, first)
 		}
 		s.recycle(g)
 		// A worker that never yields has its processor taken away during each cgo call, and
@@ -60,7 +66,7 @@ func (s *Stream) work(w worker) {
 }
 
 // submit hands the engine the group's samples from first on that have a slot.
-func (s *Stream) submit(w worker, g *group, first int) {
+func (s *Stream) submit(w worker, others *othersDecoder, g *group, first int) {
 	slots := g.slots[first:]
 	samples, jobs := g.samples[first:len(g.slots)], g.jobs[first:len(g.slots)]
 	for i, at := range slots {
@@ -73,10 +79,17 @@ func (s *Stream) submit(w worker, g *group, first int) {
 		}
 	}
 	start := time.Now()
+	outcomes := g.others[first:len(g.slots)]
+	for i := 0; i < len(samples) && !s.layout.ReadOnly; i++ {
+		outcomes[i] = others.decode(s.ctx, samples[i].Others, jobs[i].Seed)
+	}
 	g.pending.Add(1)
 	s.decoding.Add(1)
 	w.submit(jobs, slots, func() {
 		defer s.decoding.Done()
+		for i, outcome := range outcomes {
+			outcome.addTo(&jobs[i])
+		}
 		s.count(samples, jobs)
 		s.ring.finish(slots, jobs)
 		s.recycle(g)

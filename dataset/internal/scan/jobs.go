@@ -81,7 +81,7 @@ func streamJobs(ctx context.Context, data *loader.Dataset, order []uint32) iter.
 		for _, unit := range order {
 			for err := range read(reader, int(unit), int(unit)+1, &sample) {
 				items = append(items, Item{new(sample.Clone()), NoIndex, err})
-				bytes += len(sample.Data)
+				bytes += sample.Bytes()
 				count++
 				if bytes < jobBytes && len(items) < maxJobItems {
 					continue

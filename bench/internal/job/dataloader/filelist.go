@@ -13,9 +13,9 @@ import (
 // checkedUnits is how many are looked at to find a file that exists.
 const checkedUnits = 16
 
-// hasPlainFiles reports whether each image is a file of its own, which another program here can open.
+// hasPlainFiles reports whether each sample is one file of its own, which another program here can open.
 func hasPlainFiles(data *loader.Dataset) bool {
-	if info := data.Info(); info.Packed || info.Streams || info.InMemory {
+	if info := data.Info(); info.Packed || info.Streams || info.InMemory || info.ImagesPerSample > 1 {
 		return false
 	}
 	for _, extent := range data.Extents(0, checkedUnits) {

@@ -17,9 +17,9 @@ const closeTime = 300 * time.Millisecond
 
 // server gives stored samples to the DataLoader's workers over a Unix socket, so that Python parses no format.
 //
-// Each connection has a loader.Reader of its own, which reads only when the worker sends a byte. The reply is five
-// little-endian int64 (failed, length, and the width, height and channels of raw pixels) and then length bytes:
-// the sample or, if it failed, the reason.
+// Each connection has a loader.Reader of its own, which reads only when the worker sends a byte. The reply is six
+// little-endian int64 (failed, length, the width, height and channels of raw pixels, and the number of further images) and then
+// length bytes: the image or, if it failed, the reason. Each further image follows as two int64 (length, and 1 for a mask) and its bytes.
 type server struct {
 	list    *playlist
 	cancel  context.CancelFunc
@@ -81,18 +81,29 @@ func answer(conn io.ReadWriter, next func(*loader.Sample) error) {
 
 // encodeReply does not copy the sample.
 func encodeReply(s *loader.Sample, err error) net.Buffers {
-	failed, body := 0, s.Data
 	if err != nil {
 		if name := s.Name(); name != "" {
 			err = fmt.Errorf("%s: %w", name, err)
 		}
-		failed, body = 1, []byte(err.Error())
+		reason := []byte(err.Error())
+		return net.Buffers{encodeHeader(1, len(reason), 0, 0, 0, 0), reason}
 	}
-	var header []byte
-	for _, field := range []int{failed, len(body), s.Width, s.Height, s.Channels} {
+	reply := net.Buffers{encodeHeader(0, len(s.Data), s.Width, s.Height, s.Channels, len(s.Others)), s.Data}
+	for _, other := range s.Others {
+		isMask := 0
+		if other.IsMask {
+			isMask = 1
+		}
+		reply = append(reply, encodeHeader(len(other.Data), isMask), other.Data)
+	}
+	return reply
+}
+
+func encodeHeader(fields ...int) (header []byte) {
+	for _, field := range fields {
 		header = binary.LittleEndian.AppendUint64(header, uint64(field))
 	}
-	return net.Buffers{header, body}
+	return header
 }
 
 func (s *server) close() {

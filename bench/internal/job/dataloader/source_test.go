@@ -27,7 +27,7 @@ func oneLap(t *testing.T, r *result.Result, data *loader.Dataset, length int) *s
 	return s
 }
 
-// greyLevels gives those of the first five images that a worker opens, warm and then cold.
+// greyLevels gives those of the first five samples that a worker opens, warm and then cold.
 func greyLevels(t *testing.T, r *result.Result, data *loader.Dataset, length int) string {
 	t.Helper()
 	const script = `
@@ -35,7 +35,8 @@ import itertools, json, sys
 from iobound import samples, stock_loader
 request = {**json.loads(sys.argv[1]), "first_worker": 0, "all_workers": 1, "batch": 1}
 images = samples.good_images(stock_loader.open_source(request, 0), lambda: None)
-print([image.getpixel((0, 0)) for image in itertools.islice(images, 5)], end="")`
+opened = [[s.image, *s.photos, *s.masks] for s in itertools.islice(images, 5)]
+print([image.convert("L").getpixel((0, 0)) for sample in opened for image in sample], end="")`
 	python := testkit.Python(t)
 	var levels []string
 	for _, cache := range []string{"warm", "cold"} {
@@ -66,6 +67,14 @@ func TestPyTorchsWorkersReadEachImageOnceALap(t *testing.T) {
 	}
 }
 
+func TestPyTorchsWorkersOpenEveryImageOfASample(t *testing.T) {
+	files := map[string][]byte{"images/a.jpg": testkit.JPEG(8, 8, 1), "masks/a.jpg": testkit.JPEG(8, 8, 2), "images/b.jpg": testkit.JPEG(8, 8, 3), "masks/b.jpg": []byte("broken")}
+	got := greyLevels(t, briefRun(), open(t, testkit.Files(t, files)), 1)
+	if want := "[1, 2, 1, 2, 1, 2, 1, 2, 1, 2]"; got != want+" "+want {
+		t.Errorf("%s, want %s twice", got, want)
+	}
+}
+
 func TestPyTorchsWorkersReadOnlyTheCachedPartOfAWarmStream(t *testing.T) {
 	var members []testkit.Member
 	for i := range 5 {
@@ -80,7 +89,7 @@ func TestPyTorchsWorkersReadOnlyTheCachedPartOfAWarmStream(t *testing.T) {
 	}
 }
 
-type header struct{ Failed, Length, Width, Height, Channels int64 }
+type header struct{ Failed, Length, Width, Height, Channels, Others int64 }
 
 func dial(t *testing.T, s *source) net.Conn {
 	t.Helper()
