@@ -112,14 +112,20 @@ func (r *tracedRun) findData(ctx context.Context) error {
 		return nil
 	}
 	const fix = "name the data set before the --"
-	paths, err := r.session.Data()
+	found, err := r.session.Data()
 	if err != nil {
 		return fmt.Errorf("%w; %s", err, fix)
 	}
 	opening, cancel := context.WithTimeout(ctx, maxFoundOpenTime)
 	defer cancel()
-	if err = r.ceiling.open(opening, r.settings, slices.Clone(paths)); errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("listing %s took over %v; %s", paths[0], maxFoundOpenTime, fix)
+	if err = r.ceiling.open(opening, r.settings, slices.Clone(found.Paths)); errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("listing %s took over %v; %s", found.Paths[0], maxFoundOpenTime, fix)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	if err := found.CheckSamples(r.ceiling.source.data.Info().ImagesPerSample); err != nil {
+		return fmt.Errorf("%w; %s", err, fix)
+	}
+	return nil
 }

@@ -2,6 +2,8 @@ package traced
 
 import (
 	"errors"
+	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -53,17 +55,33 @@ func commonFolder(paths []string) string {
 	return folder
 }
 
-// findData refuses data of which iobound's pipeline would count files where the job counts samples.
-func findData(timed events, p profile) ([]string, error) {
-	const several = 1.5
+// Data is the data set that a job reads.
+type Data struct {
+	// Paths are as loader.Open takes them.
+	Paths []string
+	// imagesPerSample is how many image files the job opens for one. It is zero for packed data.
+	imagesPerSample float64
+}
+
+func findData(timed events, p profile) (Data, error) {
 	paths := timed.dataPaths()
-	switch {
-	case paths == nil:
-		return nil, errors.New("the job's workers were not seen to open image files, tar shards or RecordIO below one folder")
-	case timed.imageShareOfFiles()*p.opensPerImage > several:
-		return nil, errors.New("a sample of the job's has several images")
+	if paths == nil {
+		return Data{}, errors.New("the job's workers were not seen to open image files, tar shards or RecordIO below one folder")
 	}
-	return paths, nil
+	return Data{Paths: paths, imagesPerSample: timed.imageShareOfFiles() * p.opensPerImage}, nil
+}
+
+// CheckSamples fails if the job's samples have another number of images than iobound's, whose rate would then have another unit.
+func (d Data) CheckSamples(imagesPerSample float64) error {
+	const allowed = 0.5
+	own := max(1, imagesPerSample)
+	if d.imagesPerSample == 0 || math.Abs(max(1, d.imagesPerSample)-own) <= allowed {
+		return nil
+	}
+	if own == 1 {
+		return errors.New("a sample of the job's has several images, and iobound cannot tell which belong together")
+	}
+	return fmt.Errorf("the job opens %.2g images for a sample, and iobound finds %.2g", d.imagesPerSample, own)
 }
 
 func (all events) imageShareOfFiles() float64 {

@@ -220,7 +220,7 @@ func (s *Session) TimeSteps(ctx context.Context) (err error) {
 }
 
 // Data names the data set that the job reads, or says why it cannot.
-func (s *Session) Data() ([]string, error) { return findData(s.timed, s.profile) }
+func (s *Session) Data() (Data, error) { return findData(s.timed, s.profile) }
 
 // Close ends the job. It may be called again.
 func (s *Session) Close() {

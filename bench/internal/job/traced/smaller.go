@@ -26,7 +26,8 @@ const (
 func (s *Session) decodingCandidates(ctx context.Context) ([]candidate, error) {
 	all := []candidate{{result.Tried{Name: "decode", Setting: "Decode to uint8 tensors, and use torchvision's v2 transforms"}, variant{change: "decode"}}}
 	shape, files := s.out.Settings.Shape, s.timed.files(imageEndings)
-	root, _ := s.Data() // the ceiling's warning says why there is none
+	found, _ := s.Data() // the ceiling's warning says why there is none
+	root := found.Paths
 	// Another image cannot stand in where boxes or masks go with each, in files of their own.
 	if root == nil || len(files) == 0 || shape[1] == 0 || math.Abs(s.profile.opensPerImage-1) > 0.1 {
 		return all, nil

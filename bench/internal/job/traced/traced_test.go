@@ -32,13 +32,17 @@ func TestTheDataIsFoundFromTheFilesThatWereRead(t *testing.T) {
 		"/a/a.jpg /b/b.jpg":                                    "not seen",
 		"/d/all.h5":                                            "not seen",
 	} {
-		paths, err := findData(events{{Files: strings.Fields(files)}}, profile{opensPerImage: 1})
+		found, err := findData(events{{Files: strings.Fields(files)}}, profile{opensPerImage: 1})
+		paths := found.Paths
 		if got := fmt.Sprint(paths, err); !strings.Contains(got, want) {
 			t.Errorf("%s: %s, want %s", files, got, want)
 		}
 	}
-	if _, err := findData(events{{Files: []string{"/d/images/a.jpg", "/d/masks/a.png"}}}, profile{opensPerImage: 2}); err == nil {
-		t.Error("images with masks would be counted twice")
+	pairs, err := findData(events{{Files: []string{"/d/images/a.jpg", "/d/masks/a.png"}}}, profile{opensPerImage: 2})
+	for imagesPerSample, agrees := range map[float64]bool{0: false, 1.9: true, 2: true, 3: false} {
+		if err != nil || (pairs.CheckSamples(imagesPerSample) == nil) != agrees {
+			t.Errorf("a job that opens two images for a sample, and data with %v: %v, %v", imagesPerSample, err, pairs.CheckSamples(imagesPerSample))
+		}
 	}
 }
 
