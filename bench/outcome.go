@@ -24,6 +24,7 @@ func (r *run) describeSource() {
 	r.out.Dataset = result.Dataset{
 		Kind: info.Kind, Layout: info.Layout, Set: info.Set, Root: info.Root,
 		Images: info.Images, Estimated: info.Estimated, Bytes: info.Bytes, Generated: r.source.generated,
+		ImagesPerSample: info.ImagesPerSample, Understood: info.Understood,
 	}
 	if !r.source.generated {
 		r.out.Dataset.Paths = info.Paths

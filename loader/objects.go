@@ -91,6 +91,7 @@ func (p place) restoreURLs(info *format.Info) {
 		info.Paths = p.shown
 	}
 	info.Root = address.Restore(info.Root)
+	info.Understood = address.Restore(info.Understood)
 	for i, warning := range info.Warnings {
 		info.Warnings[i] = address.Restore(warning)
 	}

@@ -30,7 +30,7 @@ type Options struct {
 	WithoutIndex bool
 	// Column is the one with the paths in a table: its heading, or its number from 1.
 	Column string
-	// Samples is "files" to count each image by itself, where several would make one sample.
+	// Samples is "files" to count each image by itself, where several would make one sample. The default is "auto".
 	Samples string
 	// MaxRecordBytes bounds one stored image (1 GiB), MaxInflatedBytes what an index or a pixel imdb takes in
 	// memory (three quarters of what is free), and MaxNesting the depth of its values (64).
@@ -87,6 +87,9 @@ func open(ctx context.Context, r *format.Request, patterns []string, files *file
 		return nil, err
 	}
 	files.start(paths, members)
+	if s := r.Options.Samples; s != "" && s != "auto" && s != "files" {
+		return nil, fmt.Errorf("unknown way to count samples, %q; use auto or files", s)
+	}
 	traits := f.Traits()
 	if r.Options.Index != "" && (!traits.TakesIndex || len(members) != 1) {
 		return nil, fmt.Errorf("the index %s needs a single RecordIO file; of several, each .idx is found beside its file", r.Options.Index)

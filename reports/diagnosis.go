@@ -18,7 +18,8 @@ func facts(r *result.Result) []fact {
 	return slices.Concat(logFacts(r), clusterFacts(r), withText([]fact{
 		{"epochs", epochLine(r)}, {"paced", pacedLine(r.Paced)}, {"disk", diskLine(r)},
 		{"objects", objectsLine(r)}, {"traffic", trafficLine(r.ObjectStorage)}, {"CPU", cpuLine(r)},
-		{"nvJPEG", gpuDecodingLine(r)}, {"GPUs", deviceLine(r)}, {"workers", sweepLine(&r.Pipeline)}, {"data", dataLine(r.Dataset)}, {"recipe", recipeLine(r.Settings)},
+		{"nvJPEG", gpuDecodingLine(r)}, {"GPUs", deviceLine(r)}, {"workers", sweepLine(&r.Pipeline)},
+		{"data", dataLine(r.Dataset)}, {"read as", r.Dataset.Understood}, {"recipe", recipeLine(r.Settings)},
 	}))
 }
 

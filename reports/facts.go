@@ -189,6 +189,9 @@ func dataLine(d result.Dataset) string {
 		name += fmt.Sprintf(" and %d more", len(d.Paths)-1)
 	}
 	images := human.Count(d.Images, "image")
+	if d.ImagesPerSample > 1 {
+		images = fmt.Sprintf("%s of %.3g images", human.Count(d.Images, "sample"), d.ImagesPerSample)
+	}
 	if d.Estimated {
 		images = "about " + images
 	}

@@ -194,7 +194,7 @@ func newSweepView(r *result.Result) *sweepView {
 }
 
 func profileFacts(r *result.Result) []fact {
-	all, p := []fact{{"Data", dataLine(r.Dataset)}, {"Recipe", recipeLine(r.Settings)}}, r.Dataset.Profile
+	all, p := withText([]fact{{"Data", dataLine(r.Dataset)}, {"Read as", r.Dataset.Understood}, {"Recipe", recipeLine(r.Settings)}}), r.Dataset.Profile
 	if p == nil {
 		return all
 	}

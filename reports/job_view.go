@@ -266,6 +266,6 @@ func jobFacts(r *result.Result) []fact {
 	if r.Dataset.Paths != nil {
 		data = dataLine(r.Dataset)
 	}
-	return withText([]fact{{"Job", human.ShellLine(r.Trace.Command)}, {"Loader", loader}, {"Data", data},
+	return withText([]fact{{"Job", human.ShellLine(r.Trace.Command)}, {"Loader", loader}, {"Data", data}, {"Read as", r.Dataset.Understood},
 		{"Object storage", objectsLine(r)}, {"Traffic", trafficLine(r.ObjectStorage)}, {"Software", r.Loader.Software}, {"Machine", machine}})
 }

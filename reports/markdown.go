@@ -60,7 +60,7 @@ func markdown(w io.Writer, r *result.Result) error {
 		rows = append(rows, []string{stage.name, strings.TrimSpace(human.Number(stage.rate.ImagesPerSec) + " " + margin(stage.rate)), stage.rate.Basis + ": " + stage.detail})
 	}
 	table(rows)
-	about := slices.Concat(logFacts(r), clusterFacts(r), []fact{{"Data", dataLine(r.Dataset)}, {"Machine", machineLine(r)}})
+	about := slices.Concat(logFacts(r), clusterFacts(r), withText([]fact{{"Data", dataLine(r.Dataset)}, {"Read as", r.Dataset.Understood}, {"Machine", machineLine(r)}}))
 	if r.Trace != nil {
 		about = jobFacts(r)
 	}

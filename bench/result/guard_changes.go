@@ -49,6 +49,10 @@ func unlikeSettings(baseline, candidate *Result) []Change {
 		l.add("shape", old.shapeText(), now.shapeText())
 		l.add("batch size", old.BatchSize, now.BatchSize)
 	}
+	// A run that counted files has another unit than one that counts samples.
+	if before, after := baseline.Dataset, candidate.Dataset; math.Abs(math.Log(max(1, before.ImagesPerSample)/max(1, after.ImagesPerSample))) > sampledChange {
+		l.add("images per sample", before.imagesPerSampleText(), after.imagesPerSampleText())
+	}
 	l.add("pixels", old.Pixels, now.Pixels)
 	l.add("engine", baseline.Pipeline.Engine, candidate.Pipeline.Engine)
 	l.add("ranks", max(1, len(baseline.Ranks)), max(1, len(candidate.Ranks)))
@@ -67,6 +71,8 @@ func unlikeSettings(baseline, candidate *Result) []Change {
 func (s Settings) shapeText() string {
 	return fmt.Sprintf("%dx%dx%d", s.Shape[0], s.Shape[1], s.Shape[2])
 }
+
+func (d Dataset) imagesPerSampleText() string { return fmt.Sprintf("%.3g", max(1, d.ImagesPerSample)) }
 
 func changes(baseline, candidate *Result) []Change {
 	if baseline.Trace != nil || candidate.Trace != nil {

@@ -205,6 +205,7 @@ func TestUnlikeRunsAreNotCompared(t *testing.T) {
 		"cache warm as found":     func(r *Result) { r.Settings.Cache = "" },
 		"pixels float32 uint8":    func(r *Result) { r.Settings.Pixels = "uint8" },
 		"order shuffle chunk":     func(r *Result) { r.Settings.Order = "chunk" },
+		"images per sample 1 2":   func(r *Result) { r.Dataset.ImagesPerSample = 2 },
 		"batch size 128 8":        func(r *Result) { r.Settings.BatchSize = 8 },
 		"crop area [0 0] [0.5 1]": func(r *Result) { r.Settings.Area = [2]float64{0.5, 1} },
 	} {

@@ -58,6 +58,10 @@ type Dataset struct {
 	Set    string   `json:"set,omitempty"`
 	Root   string   `json:"root,omitempty"`
 	Images int      `json:"images"`
+	// ImagesPerSample is their mean number in a sample, or zero if each has one. Images and all rates count samples.
+	ImagesPerSample float64 `json:"images_per_sample,omitempty"`
+	// Understood says how samples and labels were found, where that took a guess, and which flag changes it.
+	Understood string `json:"understood,omitempty"`
 	// Estimated is set if Images comes from a sample.
 	Estimated bool `json:"estimated"`
 	// Bytes comes from a sample where there are many files.

@@ -131,5 +131,8 @@ func (r *Result) assumed(s supply) []string {
 	if r.Dataset.Generated {
 		assumed = append(assumed, "data: generated images like ImageNet's")
 	}
+	if r.Dataset.ImagesPerSample > 1 {
+		assumed = append(assumed, "samples: training decodes "+r.Dataset.imagesPerSampleText()+" images for each")
+	}
 	return append(assumed, r.assumedOfCache()...)
 }

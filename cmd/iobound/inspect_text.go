@@ -49,7 +49,12 @@ func (n *inspection) print(w io.Writer) error {
 		set = " in set " + c.Set
 	}
 	t.row("kind", c.Kind+": "+c.Layout)
-	t.count("images", c.Images, set)
+	if c.ImagesPerSample > 1 {
+		t.count("samples", c.Images, fmt.Sprintf(" of %.3g images%s", c.ImagesPerSample, set))
+	} else {
+		t.count("images", c.Images, set)
+	}
+	t.row("read as", c.Understood)
 	t.row("sets", counted(c.Sets))
 	t.count("classes", c.Classes, "")
 	t.count("boxes", c.Boxes, "")
