@@ -26,6 +26,8 @@ func (r *run) describeSource() {
 		Images: info.Images, Estimated: info.Estimated, Bytes: info.Bytes, Generated: r.source.generated,
 		ImagesPerSample: info.ImagesPerSample, Understood: info.Understood,
 	}
+	r.out.Dataset.Packed = info.Packed
+	r.out.Dataset.HasBoxes = info.HasBoxes
 	if !r.source.generated {
 		r.out.Dataset.Paths = info.Paths
 	}

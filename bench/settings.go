@@ -42,6 +42,8 @@ type Settings struct {
 	TestIO bool
 	// Scratch is a folder for trial files. If it is on the data's file system, packing is tried there.
 	Scratch string
+	// ForMXNet is set if training is MXNet's. Fixes then pack to RecordIO.
+	ForMXNet bool
 	// NoThumbnails keeps the data's pixels out of the result.
 	NoThumbnails bool
 

@@ -10,6 +10,7 @@ import (
 	"github.com/iobound/iobound/bench/internal/pagecache"
 	"github.com/iobound/iobound/bench/internal/pipeline"
 	"github.com/iobound/iobound/bench/internal/ranks"
+	"github.com/iobound/iobound/bench/internal/repack"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/decode"
 	"github.com/iobound/iobound/internal/memory"
@@ -37,6 +38,10 @@ func (r *run) completeSettings(context.Context) (err error) {
 	h.Data, h.Readers, h.GPU.Python = r.source.data, s.Readers, s.Python
 	h.Duration, h.Trials, h.Seed = s.Duration, s.Trials, s.Seed
 	h.Failures = pipeline.NewFailures()
+	h.Origin = repack.Origin{MaxPixels: r.typed.MaxPixels, ForMXNet: s.ForMXNet}
+	if len(s.Paths) > 0 {
+		h.Origin.Options = &s.Data
+	}
 	r.describeSource()
 	return s.check()
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/iobound/iobound/dataset/internal/imagefolder"
+	"github.com/iobound/iobound/internal/address"
 	"github.com/iobound/iobound/internal/codec"
 	"github.com/iobound/iobound/loader"
 )
@@ -43,9 +44,9 @@ func ownPath(s *loader.Sample) string {
 func otherPaths(s *loader.Sample) (paths []string, err error) {
 	for _, other := range s.Others {
 		root, rooted := strings.CutSuffix(filepath.Clean(s.Name()), filepath.Clean(ownPath(s)))
-		relative, below := strings.CutPrefix(filepath.Clean(other.Name), root)
+		relative, below := strings.CutPrefix(filepath.Clean(address.Restore(other.Name)), root)
 		if !rooted || !below || !filepath.IsLocal(relative) {
-			return nil, imagefolder.Outside(other.Name)
+			return nil, imagefolder.Outside(address.Restore(other.Name))
 		}
 		paths = append(paths, relative)
 	}

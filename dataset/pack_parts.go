@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/iobound/iobound/internal/address"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -73,7 +74,7 @@ func (n partNamer) other(r record, other loader.Image) string {
 	case n.fromShards:
 		return memberPart(other.Name)
 	case n.fromFiles:
-		return cmp.Or(ownFolder(other.Name, r.Name()), role)
+		return cmp.Or(ownFolder(address.Restore(other.Name), r.Name()), role)
 	case n.fromTable:
 		return cmp.Or(other.Name, role)
 	}

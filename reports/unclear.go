@@ -84,7 +84,7 @@ func unclearAdvice(r *result.Result) string {
 	case "cpus_unused":
 		return "Run again when no other process or quota takes CPU time. If training will meet them too, they are the limit."
 	case "memory":
-		return "Run again with more memory. If training has no more, store smaller images: iobound pack --resize."
+		return "Run again with more memory. If training has no more, store smaller images."
 	case "uneven_reads":
 		return "Reading may compete with decoding for the CPUs, as a FUSE mount does, or the storage may stall at times. Watch top during a run with more --trials."
 	case "lower_bound":

@@ -61,6 +61,10 @@ type Experiment struct {
 	// ShortSide is what the images were resized to, and BytesShare what was left of their size.
 	ShortSide  int     `json:"short_side,omitempty"`
 	BytesShare float64 `json:"bytes_share,omitempty"`
+	// Format is that of the trial files of "resize" and "pack": "folder", "tar" or "recordio". Older results have none, and tried RecordIO.
+	Format string `json:"format,omitempty"`
+	// Code is the command that writes the whole data set like that, if there is one.
+	Code string `json:"code,omitempty"`
 	// Engine is the one that decoded on the GPUs.
 	Engine  string   `json:"engine,omitempty"`
 	Decoded *Decoded `json:"decoded,omitempty"`

@@ -55,31 +55,6 @@ func (a *advisor) tryOrder() {
 	}
 }
 
-// tryPacking is for the fixes that write the data again: as it is, or resized.
-func (a *advisor) tryPacking() {
-	for _, e := range a.Experiments {
-		change := effect{cpu: a.decodingGain(e)}
-		if e.Cold != nil && a.Storage.Rate() != nil {
-			change.storage = a.storageGain(*e.Cold, e.StorageBefore).orNone()
-		}
-		switch e.Name {
-		case "pack":
-			a.try(e.Name, "measured", change, "Pack the images into RecordIO and read it in chunks (iobound pack DATA OUT.rec)")
-		case "resize":
-			how := "Resize the images beforehand"
-			if change.storage.value > 1 {
-				how += ", and read them in chunks"
-			}
-			a.try(e.Name, "measured", change, "%s (iobound pack DATA OUT.rec --resize %d)", how, e.ShortSide)
-		}
-	}
-	tested := slices.ContainsFunc(a.Experiments, func(e Experiment) bool { return e.Cold != nil })
-	if a.verdict.Bound == "storage" && a.Dataset.Kind != "recordio" && a.Dataset.Kind != "tar" && !tested && !a.Storage.InObjectStorage() {
-		setting := "Packing into RecordIO may help; --scratch DIR, on the data's own file system, measures that" + a.forRanks(" in a run on its own")
-		a.fixes = append(a.fixes, Fix{Name: "pack", Basis: "untested", Setting: setting})
-	}
-}
-
 // cacheShare is the share of the available memory that training leaves to the page cache.
 const cacheShare = 0.9
 

@@ -44,11 +44,11 @@ func (a *advisor) suggestForObjects() {
 		}
 	}
 	if a.Storage.RequestPerImage && !a.linkIsFull() {
-		suggest("pack", "Store the images in large shards (iobound pack): each image now waits for a request of its own")
+		suggest("pack", "Store the images in large shards, such as WebDataset's: each image now waits for a request of its own")
 	}
 	for _, e := range a.Experiments {
 		if e.Name == "resize" && e.BytesShare > 0 && e.BytesShare < 1/minStageGain {
-			suggest(e.Name, "Resize the images beforehand (iobound pack --resize %d), which leaves %s of the bytes to download", e.ShortSide, human.Percent(e.BytesShare))
+			suggest(e.Name, "Resize the images beforehand, to a short side of %d px, which leaves %s of the bytes to download", e.ShortSide, human.Percent(e.BytesShare))
 		}
 	}
 	suggest("cache", "Copy the data set to a local disk when the job starts, or let your loader keep what it downloads: every epoch now downloads all %s", human.Bytes(a.Dataset.Bytes))

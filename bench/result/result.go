@@ -66,6 +66,9 @@ type Dataset struct {
 	Estimated bool `json:"estimated"`
 	// Bytes comes from a sample where there are many files.
 	Bytes int64 `json:"bytes,omitempty"`
+	// Packed is set where many images lie in one file, and HasBoxes where boxes go with them.
+	Packed   bool `json:"packed,omitempty"`
+	HasBoxes bool `json:"has_boxes,omitempty"`
 	// Generated is set if made-up images stood in for the user's.
 	Generated bool     `json:"generated,omitempty"`
 	Profile   *Profile `json:"profile,omitempty"`

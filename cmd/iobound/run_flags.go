@@ -112,6 +112,7 @@ func (f *runFlags) complete(args, commandLine []string) (err error) {
 	s.Command = append([]string{"iobound"}, commandLine...)
 	s.Version = version
 	s.GPU.Synthetic = s.GPU.Synthetic || f.mxnet.benchmark && f.readsTraining()
+	s.ForMXNet = f.mxnet.namesData()
 	s.Warnings = f.applyMXNetRecipe()
 	f.applyMXNetNetwork()
 	return f.placeAmongRanks()

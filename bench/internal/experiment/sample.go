@@ -6,16 +6,14 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/iobound/iobound/bench/internal/meter"
 	"github.com/iobound/iobound/bench/internal/pagecache"
 	"github.com/iobound/iobound/bench/internal/pipeline"
+	"github.com/iobound/iobound/bench/internal/repack"
 	"github.com/iobound/iobound/bench/internal/stop"
 	"github.com/iobound/iobound/bench/internal/warnings"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/dataset"
 	"github.com/iobound/iobound/internal/host"
 	"github.com/iobound/iobound/loader"
 )
@@ -54,15 +52,16 @@ func (s OnSample) Try(ctx context.Context) error {
 }
 
 func (s OnSample) tryIn(ctx context.Context, folder string) error {
+	source, cpus := s.Harness.Repacking(), s.Harness.CPUs
 	// Raw pixels are tried as they are: packed as PNG, they would be another workload.
 	original := s.Harness.Data
 	if !original.Info().InMemory {
-		packed, err := s.pack(ctx, filepath.Join(folder, "original"), 0)
+		copied, err := source.Resized(0).Trial(ctx, folder, "original", cpus)
 		if err != nil {
 			return err
 		}
-		defer packed.Close()
-		original = packed
+		defer copied.Close()
+		original = copied
 	}
 	s.tryGPUDecoding(ctx, s.on(original))
 	var changes []*change
@@ -72,22 +71,34 @@ func (s OnSample) tryIn(ctx context.Context, folder string) error {
 	}
 	tryCold := s.canTryCold(folder)
 	if tryCold && !s.Harness.Data.Info().Packed {
-		changes = append(changes, &change{Experiment: result.Experiment{Name: "pack"}, reading: s.coldReading(original)})
+		plan := source.Sharded()
+		packed, err := plan.Trial(ctx, folder, "packed", cpus)
+		if err != nil {
+			return err
+		}
+		defer packed.Close()
+		changes = append(changes, &change{Experiment: describe(ctx, "pack", plan), reading: s.coldReading(packed)})
 	}
 	if side := ShortSide(s.Harness, s.Out.Dataset.Profile); side > 0 {
-		resized, err := s.pack(ctx, filepath.Join(folder, "resized"), side)
+		plan := source.Resized(side)
+		resized, err := plan.Trial(ctx, folder, "resized", cpus)
 		if err != nil {
 			return err
 		}
 		defer resized.Close()
-		bytesShare := float64(resized.Info().Bytes) / float64(original.Info().Bytes)
-		resize := &change{Experiment: result.Experiment{Name: "resize", ShortSide: side, BytesShare: bytesShare}, decoding: s.decoding(s.on(resized), "resized images")}
-		if tryCold {
+		resize := &change{Experiment: describe(ctx, "resize", plan), decoding: s.decoding(s.on(resized), "resized images")}
+		resize.BytesShare = float64(resized.Info().Bytes) / float64(original.Info().Bytes)
+		// Decoding gains alike in any format, but reading does not.
+		if tryCold && !plan.Foreign {
 			resize.reading = s.coldReading(resized)
 		}
 		changes = append(changes, resize)
 	}
 	return s.measure(ctx, s.on(original), changes)
+}
+
+func describe(ctx context.Context, name string, plan repack.Plan) result.Experiment {
+	return result.Experiment{Name: name, ShortSide: plan.Side, Format: plan.Format, Code: plan.Command(ctx)}
 }
 
 // change is an experiment with its meters, either of which may be nil.
@@ -129,19 +140,6 @@ func (s OnSample) measure(ctx context.Context, original meter.Harness, changes [
 	return nil
 }
 
-// pack writes the sample, and opens it. A record holds one image, so samples of several go into a tar shard.
-func (s OnSample) pack(ctx context.Context, stem string, shortSide int) (*loader.Dataset, error) {
-	h := s.Harness
-	path := stem + ".rec"
-	if slices.ContainsFunc(h.Cache.Samples, func(s loader.Sample) bool { return len(s.Others) > 0 }) {
-		path = stem + ".tar"
-	}
-	if _, err := dataset.PackSamples(ctx, h.Cache.Samples, path, dataset.PackOptions{Resize: shortSide, Workers: h.CPUs, MaxPixels: h.Decode.MaxPixels}); err != nil {
-		return nil, err
-	}
-	return loader.Open(ctx, []string{path}, loader.Options{})
-}
-
 // on is the run's settings on another data set, which is small enough to be warm.
 func (s OnSample) on(data *loader.Dataset) meter.Harness {
 	h := s.Harness
@@ -162,8 +160,12 @@ func (s OnSample) decoding(h meter.Harness, name string) *meter.Meter {
 	return h.Decoding(name, h.CPUs, pagecache.Warm, trials)
 }
 
-// coldReading reads a packed sample in chunks, past the cache.
+// coldReading reads a trial's files past the cache: packed ones in chunks, and separate ones as the data is read.
 func (s OnSample) coldReading(packed *loader.Dataset) *meter.Meter {
+	if !packed.Info().Packed {
+		h := s.on(packed).WithReaders(s.Out.Pipeline.Readers)
+		return h.Reading("resized files", pagecache.Cold, h.OtherOrder(s.Out.Settings.Order), plan(h, readingDivisor))
+	}
 	h := s.on(packed).WithReaders(pipeline.ChunkReaders)
 	return h.Reading("packed images", pagecache.Cold, h.OtherOrder("chunk"), plan(h, readingDivisor))
 }
@@ -195,7 +197,7 @@ func ShortSide(h meter.Harness, profile *result.Profile) int {
 	recipe := h.Decode.Recipe
 	side := cmp.Or(recipe.ShortSide, detectShortSide)
 	switch {
-	case profile == nil || h.Data.Info().InMemory:
+	case profile == nil || h.Data.Info().InMemory || profile.Codecs["raw pixels"] > 0:
 		return 0
 	case recipe.Name == "train" || recipe.Name == "val":
 		side = int(math.Round(cropMargin * float64(max(recipe.Width, recipe.Height))))

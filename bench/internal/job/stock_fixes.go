@@ -2,9 +2,7 @@ package job
 
 import (
 	"context"
-	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/iobound/iobound/bench/internal/experiment"
 	"github.com/iobound/iobound/bench/internal/job/dataloader"
@@ -13,8 +11,6 @@ import (
 	"github.com/iobound/iobound/bench/internal/pipeline"
 	"github.com/iobound/iobound/bench/internal/stop"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/dataset"
-	"github.com/iobound/iobound/loader"
 )
 
 // stockChange is a fix to time in the stock DataLoader.
@@ -25,18 +21,15 @@ type stockChange struct {
 	side   int
 }
 
-func (l *stockLoader) changes(h meter.Harness) (all []stockChange) {
+func (l *stockLoader) changes(ctx context.Context, h meter.Harness) (all []stockChange) {
 	if l.Out.Settings.Pixels == "float32" {
 		code := "transforms.PILToTensor()  # in place of ToTensor and Normalize"
 		all = append(all, stockChange{Tried: result.Tried{Name: "uint8", Setting: "Keep batches as uint8, and normalise them on the GPU", Code: code}, pixels: "uint8"})
 	}
 	// The resized sample is in the page cache, which would flatter it beside cold reads.
 	if side := experiment.ShortSide(h, l.Out.Dataset.Profile); side > 0 && h.Cache.State == pagecache.Warm {
-		code := fmt.Sprintf("iobound pack DATA OUT --to folder --resize %d", side)
-		if h.Data.Info().Packed {
-			code = fmt.Sprintf("iobound pack DATA OUT.rec --resize %d", side)
-		}
-		tried := result.Tried{Name: "resize", Setting: "Resize the images beforehand (" + code + ")", Code: code}
+		code := h.Repacking().Resized(side).Command(ctx)
+		tried := result.Tried{Name: "resize", Setting: l.Out.Dataset.ResizeSetting(side, code), Code: code}
 		all = append(all, stockChange{Tried: tried, pixels: l.Out.Settings.Pixels, side: side})
 	}
 	return all
@@ -48,7 +41,7 @@ func (l *stockLoader) tryChanges(ctx context.Context, h meter.Harness) error {
 		return nil
 	}
 	l.Progress.Wait("trying fixes in the stock DataLoader")
-	changes := l.changes(h)
+	changes := l.changes(ctx, h)
 	// Their imports overlap. A launch that fails is made again, and reported then.
 	launched := make([]*dataloader.Launched, len(changes))
 	for i := range changes {
@@ -72,7 +65,7 @@ func (l *stockLoader) tryChange(ctx context.Context, h meter.Harness, c stockCha
 			return err
 		}
 		defer os.RemoveAll(folder)
-		if data, err = resizedSample(ctx, h, folder, c.side); err != nil {
+		if data, err = h.Repacking().Resized(c.side).Trial(ctx, folder, "sample", h.CPUs); err != nil {
 			return err
 		}
 		defer data.Close()
@@ -90,21 +83,4 @@ func (l *stockLoader) tryChange(ctx context.Context, h meter.Harness, c stockCha
 	c.Before, c.After, c.Alone = stop.Before(before, after), after.Rate(), true
 	l.Out.Loader.Tried = append(l.Out.Loader.Tried, c.Tried)
 	return nil
-}
-
-// resizedSample is packed if the data is, so that the DataLoader reads both alike.
-func resizedSample(ctx context.Context, h meter.Harness, folder string, side int) (*loader.Dataset, error) {
-	path, options := filepath.Join(folder, "sample.rec"), dataset.PackOptions{Resize: side, Workers: h.CPUs, MaxPixels: h.Decode.MaxPixels}
-	if !h.Data.Info().Packed {
-		path, options.To = filepath.Join(folder, "sample"), "folder"
-	}
-	unlabelled := make([]loader.Sample, len(h.Cache.Samples))
-	for i, s := range h.Cache.Samples {
-		unlabelled[i] = s
-		unlabelled[i].Label = nil
-	}
-	if _, err := dataset.PackSamples(ctx, unlabelled, path, options); err != nil {
-		return nil, err
-	}
-	return loader.Open(ctx, []string{path}, loader.Options{})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/iobound/iobound/bench/internal/pagecache"
 	"github.com/iobound/iobound/bench/internal/pipeline"
+	"github.com/iobound/iobound/bench/internal/repack"
 	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/loader"
 )
@@ -24,6 +25,12 @@ type Harness struct {
 	Duration time.Duration
 	Trials   int
 	Seed     uint64
+	Origin   repack.Origin
+}
+
+// Repacking is the data set with the cache's sample, for the fixes that write it again.
+func (h Harness) Repacking() repack.Source {
+	return repack.Source{Origin: h.Origin, Data: h.Data, Samples: h.Cache.Samples}
 }
 
 // Plan is the length and the number of a rate's trials.

@@ -68,7 +68,7 @@ func (r Run) Check() {
 	r.checkRetries()
 	if p := r.Pipeline; p.SlowedByMemory(r.Host.CPUs) {
 		r.warn("The images are too large for every worker to hold one, so the workers waited for memory %s of the time and the rate is too low. "+
-			"Free some memory, raise any --max-inflated-size, or store smaller images with iobound pack --resize.", human.Percent(p.MemoryWaitShare))
+			"Free some memory, raise any --max-inflated-size, or store smaller images.", human.Percent(p.MemoryWaitShare))
 	} else if r.Settings.TrialSeconds*float64(len(r.Pipeline.Trials)) >= minCPUReading.Seconds() {
 		r.checkCPUs()
 	}
@@ -109,7 +109,7 @@ func (r Run) checkDecoders() {
 			human.Percent(p.GoDecoderShare))
 	}
 	if d := p.Decoded; d != nil && float64(d.Fallback) > notableFallback*float64(d.GPU+d.CPU+d.Fallback) {
-		r.warn("nvJPEG could not take %s of the images, so the CPUs decoded them. The GPU takes baseline JPEGs in grey or YCbCr; iobound pack --resize writes those.",
+		r.warn("nvJPEG could not take %s of the images, so the CPUs decoded them. The GPU takes baseline JPEGs in grey or YCbCr; save the images as those.",
 			human.Percent(float64(d.Fallback)/float64(d.GPU+d.CPU+d.Fallback)))
 	}
 	r.checkGPUBatches(p.Engine, p.Decoded)

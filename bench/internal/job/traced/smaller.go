@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/iobound/iobound/bench/internal/repack"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/dataset"
-	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -37,8 +37,7 @@ func (s *Session) decodingCandidates(ctx context.Context) ([]candidate, error) {
 	if err != nil || copies == nil {
 		return all, err
 	}
-	target := root[0] + strconv.Itoa(side)
-	code := human.ShellLine([]string{"iobound", "pack", root[0], target, "--to", "folder", "--resize", strconv.Itoa(side)})
+	code := resizeCommand(ctx, root[0], side)
 	resize := result.Tried{Name: "resize", Setting: fmt.Sprintf("Store the images at %d px, and train on that copy", side), Code: code}
 	all = append([]candidate{{resize, variant{change: "resize", options: arguments{"copies": copies, "endings": imageEndings}}}}, all...)
 	if stored >= worthDraft*side {
@@ -46,6 +45,19 @@ func (s *Session) decodingCandidates(ctx context.Context) ([]candidate, error) {
 		all = append(all, candidate{draft, variant{change: "draft", options: arguments{"side": side}}})
 	}
 	return all, nil
+}
+
+// resizeCommand is empty unless pack would copy the folder with its paths, which the job's own code needs.
+func resizeCommand(ctx context.Context, folder string, side int) string {
+	data, err := loader.Open(ctx, []string{folder}, loader.Options{})
+	if err != nil {
+		return ""
+	}
+	defer data.Close()
+	if !data.Info().LabelsInPaths {
+		return ""
+	}
+	return repack.Source{Origin: repack.Origin{Options: &loader.Options{}}, Data: data}.Resized(side).Command(ctx)
 }
 
 // writeCopies resizes some files as iobound pack would. It returns the path and the size of each copy, or none if the
