@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/internal/limit"
 )
 
@@ -87,12 +88,15 @@ func (c *Cell) Reset() {
 
 // Add appends an empty value. It fails once the cell takes too much memory, as a few bytes of a file can make it.
 func (c *Cell) Add(limits limit.Limits) (*Value, error) {
-	const valueBytes = 256
+	const maxValues = 1 << 20
 	if n := len(c.Values); n > 0 {
-		c.bytes += valueBytes + int64(len(c.Values[n-1].Bytes))
-		if err := limits.Inflated(c.bytes); err != nil {
-			return nil, err
-		}
+		c.bytes += int64(len(c.Values[n-1].Bytes))
+	}
+	if len(c.Values) == maxValues {
+		return nil, fmt.Errorf("too large: a row's list has more than %s values; split the row, or remove the column", human.Number(maxValues))
+	}
+	if err := limits.Inflated(c.bytes); err != nil {
+		return nil, err
 	}
 	c.Values = slices.Grow(c.Values, 1)[:len(c.Values)+1]
 	v := &c.Values[len(c.Values)-1]

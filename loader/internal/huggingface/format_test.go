@@ -101,6 +101,7 @@ func TestChoosesFilesByTheirNames(t *testing.T) {
 	arrow := fixture(t, "saved/validation/data-00000-of-00001.arrow")
 	state := []byte(`{"_data_files": [{"filename": "data-00000-of-00001.arrow"}]}`)
 	picture := loadertest.TinyJPEG
+	windowsCard := []byte("\ufeff" + strings.ReplaceAll(string(fixture(t, "hub/README.md")), "\n", "\r\n"))
 	gallery := testkit.Levels(40)
 	gallery["data/train.parquet"] = two
 	for name, c := range map[string]struct {
@@ -109,22 +110,23 @@ func TestChoosesFilesByTheirNames(t *testing.T) {
 		images  int
 		warning string
 	}{
-		"no splits":       {map[string][]byte{"a.parquet": two, "b/c.parquet": three}, "parquet", 5, ""},
-		"partitions":      {map[string][]byte{"y=0/train-0.parquet": two, "y=1/train-0.parquet": three}, "parquet", 5, ""},
-		"split folders":   {map[string][]byte{"default/train/0000.parquet": two, "default/test/0000.parquet": three}, "parquet", 2, ""},
-		"no train":        {map[string][]byte{"a-00000-of-00001.parquet": two, "b-00000-of-00001.parquet": three}, "parquet", 5, "No split is called train"},
-		"a stray":         {map[string][]byte{"train.parquet": two, "more.parquet": three}, "parquet", 2, "more.parquet"},
-		"configs":         {map[string][]byte{"en/train-00000-of-00001.parquet": two, "fr/train-00000-of-00001.parquet": three}, "parquet", 2, "(en, fr), and en is read"},
-		"a lost shard":    {map[string][]byte{"train-00000-of-00003.parquet": two, "train-00002-of-00003.parquet": three}, "parquet", 5, "train-00001-of-00003.parquet: missing"},
-		"a pointer":       {map[string][]byte{"0.parquet": two, "1.parquet": []byte("version https://git-lfs.github.com/spec/v1\n")}, "parquet", 2, "git lfs pull"},
-		"other columns":   {map[string][]byte{"0.parquet": two, "1.parquet": fixture(t, "binary.parquet")}, "parquet", 2, `lacks the other files' column "image"`},
-		"saved twice":     {map[string][]byte{"state.json": state, "data-00000-of-00001.arrow": arrow, "data-00000-of-00002.arrow": arrow}, "arrow", 3, ""},
-		"test in a name":  {map[string][]byte{"test_set-train.arrow": arrow, "test_set-test.arrow": arrow, "cache-1.arrow": arrow}, "arrow", 3, ""},
-		"the Hub's cache": {map[string][]byte{"refs/main": nil, "snapshots/1/README.md": fixture(t, "hub/README.md"), "snapshots/1/extra/train-0.parquet": two, "snapshots/1/data/train-0.parquet": three}, "parquet", 3, ""},
-		"parts of splits": {map[string][]byte{"train-a.arrow": arrow, "train-b.arrow": arrow, "test-a.arrow": arrow}, "arrow", 6, ""},
-		"a gallery":       {gallery, "parquet", 2, "not the image files beside them"},
-		"a side table":    {map[string][]byte{"urls.parquet": fixture(t, "addresses.parquet"), "cat/a.jpg": picture}, "folder", 1, ""},
-		"img2dataset":     {map[string][]byte{"0.parquet": fixture(t, "addresses.parquet"), "0.tar": testkit.Tar(testkit.Member{Name: "a.jpg", Data: picture})}, "tar", 1, ""},
+		"no splits":           {map[string][]byte{"a.parquet": two, "b/c.parquet": three}, "parquet", 5, ""},
+		"partitions":          {map[string][]byte{"y=0/train-0.parquet": two, "y=1/train-0.parquet": three}, "parquet", 5, ""},
+		"split folders":       {map[string][]byte{"default/train/0000.parquet": two, "default/test/0000.parquet": three}, "parquet", 2, ""},
+		"no train":            {map[string][]byte{"a-00000-of-00001.parquet": two, "b-00000-of-00001.parquet": three}, "parquet", 5, "No split is called train"},
+		"a stray":             {map[string][]byte{"train.parquet": two, "more.parquet": three}, "parquet", 2, "more.parquet"},
+		"configs":             {map[string][]byte{"en/train-00000-of-00001.parquet": two, "fr/train-00000-of-00001.parquet": three}, "parquet", 2, "(en, fr), and en is read"},
+		"a lost shard":        {map[string][]byte{"train-00000-of-00003.parquet": two, "train-00002-of-00003.parquet": three}, "parquet", 5, "train-00001-of-00003.parquet: missing"},
+		"a pointer":           {map[string][]byte{"0.parquet": two, "1.parquet": []byte("version https://git-lfs.github.com/spec/v1\n")}, "parquet", 2, "git lfs pull"},
+		"other columns":       {map[string][]byte{"0.parquet": two, "1.parquet": fixture(t, "binary.parquet")}, "parquet", 2, `lacks the other files' column "image"`},
+		"saved twice":         {map[string][]byte{"state.json": state, "data-00000-of-00001.arrow": arrow, "data-00000-of-00002.arrow": arrow}, "arrow", 3, ""},
+		"test in a name":      {map[string][]byte{"test_set-train.arrow": arrow, "test_set-test.arrow": arrow, "cache-1.arrow": arrow}, "arrow", 3, ""},
+		"the Hub's cache":     {map[string][]byte{"refs/main": nil, "snapshots/1/README.md": fixture(t, "hub/README.md"), "snapshots/1/extra/train-0.parquet": two, "snapshots/1/data/train-0.parquet": three}, "parquet", 3, ""},
+		"a card from Windows": {map[string][]byte{"README.md": windowsCard, "data/train-0.parquet": two, "extra/train-0.parquet": three}, "parquet", 2, ""},
+		"parts of splits":     {map[string][]byte{"train-a.arrow": arrow, "train-b.arrow": arrow, "test-a.arrow": arrow}, "arrow", 6, ""},
+		"a gallery":           {gallery, "parquet", 2, "not the image files beside them"},
+		"a side table":        {map[string][]byte{"urls.parquet": fixture(t, "addresses.parquet"), "cat/a.jpg": picture}, "folder", 1, ""},
+		"img2dataset":         {map[string][]byte{"0.parquet": fixture(t, "addresses.parquet"), "0.tar": testkit.Tar(testkit.Member{Name: "a.jpg", Data: picture})}, "tar", 1, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := loadertest.Open(t, loader.Options{}, testkit.Files(t, c.files))

@@ -31,7 +31,7 @@ const (
 	foundImages
 )
 
-// guessColumns takes the columns that hold images. Without any, it takes those that name image files.
+// guessColumns takes the columns that hold images. Without any, it takes one that names image files, and one that names masks.
 func guessColumns(ctx context.Context, s store.Store, f *file) ([]imageColumn, error) {
 	g := newGuesser(ctx, s, f)
 	defer g.reader.close()
@@ -49,7 +49,10 @@ func guessColumns(ctx context.Context, s store.Store, f *file) ([]imageColumn, e
 		}
 		switch g.look(c.path) {
 		case foundImages:
-			found = append(found, c)
+			// A second column of paths is most often another name for the same file.
+			if !slices.ContainsFunc(found, func(other imageColumn) bool { return other.isMask == c.isMask }) {
+				found = append(found, c)
+			}
 		case foundAddresses:
 			err = fmt.Errorf("the column %q holds web addresses, and no column holds images; download them first, as img2dataset does", c.name)
 		default:

@@ -88,6 +88,8 @@ class Writer:
                 return [checksum for item in value for checksum in checksums(item)]
             if isinstance(value, dict):
                 value = value["bytes"] or Path(name.split()[0], value["path"]).read_bytes()
+            if isinstance(value, str):
+                value = Path(value).read_bytes()
             return [] if value is None else [zlib.crc32(value)]
 
         rows = []
@@ -158,6 +160,9 @@ class Writer:
             Path(f"paths/images/{i}.png").write_bytes(self.png())
         table = pa.table({"image": [{"bytes": None, "path": f"images/{i}.png"} for i in range(2)]})
         pq.write_table(table, "paths/train.parquet")
+        names = [f"paths/images/{i}.png" for i in range(2)]
+        pq.write_table(pa.table({"file": names, "original": ["a.jpg", "b.jpg"], "mask": names[::-1]}), "names.parquet")
+        self.expect("names.parquet", pq.read_table("names.parquet"), ["file", "mask"])
         self.expect("paths", pq.read_table("paths/train.parquet"), ["image"])
 
     def layouts(self, scratch: str) -> None:
