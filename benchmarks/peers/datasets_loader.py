@@ -44,7 +44,7 @@ def main() -> None:
     p.add_argument("--cache", help="the folder in which load_dataset keeps its Arrow files")
     p.add_argument("--workers", type=int, default=2)
     p.add_argument("--batch", type=int, default=64)
-    p.add_argument("--seconds", type=float, default=3)
+    p.add_argument("--seconds", type=float, default=2)
     a = p.parse_args()
     datasets.disable_progress_bars()
     batches = iter(make_loader(a.root, a.how, a.cache, a.workers, a.batch))

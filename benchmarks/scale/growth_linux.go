@@ -65,15 +65,18 @@ func (s *setup) largeParquet() error {
 		if err != nil {
 			return err
 		}
-		for _, readers := range []int{8, 64} {
+		for _, readers := range []string{"default", "16", "64"} {
+			args := []string{links, "--cache=cold", "--duration=100ms", "--trials=2"}
+			if readers != "default" {
+				args = append(args, "--readers="+readers)
+			}
 			var runs start
 			for range s.rounds {
-				args := []string{links, "--cache=cold", "--duration=200ms", "--trials=2", fmt.Sprint("--readers=", readers)}
 				if err := s.untilDump(&runs, func() int64 { return 0 }, args); err != nil {
 					return err
 				}
 			}
-			fmt.Printf("| %s | %d | %.2f s | %.0f MB |\n", f.title, readers, median(runs.seconds), slices.Max(runs.peakMemory)/1e6)
+			fmt.Printf("| %s | %s | %.2f s | %.0f MB |\n", f.title, readers, median(runs.seconds), slices.Max(runs.peakMemory)/1e6)
 		}
 	}
 	return nil
