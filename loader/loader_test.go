@@ -37,8 +37,8 @@ func TestUnusableInputNamesTheFileAndTheCause(t *testing.T) {
 	})
 	testkit.Check(t, unix.Mkfifo(filepath.Join(folder, "pipe"), 0o600))
 	for name, want := range map[string]string{
-		"absent": "no such file", "empty.rec": "is empty", "lfs/train.rec": "git lfs pull", "lfs": "git lfs pull", "notes.txt": "not a RecordIO file",
-		"raw.lst": "give the .rec", "property": "not a RecordIO file", "a.zip": "zip archive", "docs": "no images here", "raw.rec": "not a JPEG", "indexed.rec": "not a JPEG", "proto.rec": "not an image record",
+		"absent": "no such file", "empty.rec": "is empty", "lfs/train.rec": "git lfs pull", "lfs": "git lfs pull", "notes.txt": "not a data set",
+		"raw.lst": "give the .rec", "property": "not a data set", "a.zip": "zip archive", "docs": "no images here", "raw.rec": "not a JPEG", "indexed.rec": "not a JPEG", "proto.rec": "not an image record",
 		"labels.rec": "no payload", "v73.mat": "v7.3", "net.mat": "variables [layers]", "pipe": "not a regular file",
 	} {
 		path := filepath.Join(folder, name)

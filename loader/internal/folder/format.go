@@ -83,9 +83,12 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 		return r.OpenAs(ctx, tar.Format{}, rest.archives)
 	}
 	if r.Info.Images == 0 {
-		return nil, rest.noImagesError(paths)
+		return nil, rest.noImagesError(ctx, r, paths)
 	}
-	rest.warn(r.Info)
+	if err := rest.refuseOtherData(ctx, r); err != nil {
+		return nil, err
+	}
+	rest.warn(ctx, r)
 	r.Info.Layout = "image files in " + human.Count(classes.folders(), "folder")
 	r.Info.ImagesPerSample = source.ImagesPerSample()
 	r.Info.ClassNames = classes.classNames()
@@ -140,7 +143,7 @@ func ListImages(ctx context.Context, r *format.Request, path string) (*nametable
 		}
 	}
 	if names.Len() == 0 {
-		return nil, rest.noImagesError([]string{path})
+		return nil, rest.noImagesError(ctx, r, []string{path})
 	}
 	rest.leaveOut(r.Info)
 	return new(names.Sorted()), nil

@@ -18,14 +18,19 @@ const maxPreviews = 4
 type skipped struct {
 	others, clutter int
 	// example is the first of the others.
-	example  string
-	archives []string
-	unlisted []*node
+	example string
+	// withOthers are the folders that hold the others.
+	withOthers []format.Listing
+	archives   []string
+	unlisted   []*node
 }
 
 func (s *skipped) add(n *node) {
 	if s.others == 0 && n.Others.Len() > 0 {
 		s.example = n.path + n.Others.At(0)
+	}
+	if n.Others.Len() > 0 {
+		s.withOthers = append(s.withOthers, format.Listing{Path: n.path, Folder: n.Folder})
 	}
 	s.others += n.Others.Len()
 	s.clutter += n.Clutter
@@ -44,12 +49,21 @@ func (s *skipped) archivesAreTheData(ctx context.Context, r *format.Request) boo
 	return bytes > 2*r.Info.Bytes
 }
 
-func (s *skipped) warn(info *format.Info) {
-	if s.others > 0 {
-		info.Warnf("Skipped %s without an image's ending, such as %s.", human.Count(s.others, "file"), s.example)
+// refuseOtherData fails if the images that r.Info describes are only previews of a data set that no format reads.
+func (s *skipped) refuseOtherData(ctx context.Context, r *format.Request) error {
+	const leastBytes = 1 << 20
+	if r.Info.Images > maxPreviews {
+		return nil
 	}
-	if s.archives != nil {
-		info.Warnf("Only the image files are read. For the %s among them, give their names, such as %s.", human.Count(len(s.archives), "tar archive"), s.archives[0])
+	return r.RefuseLarger(ctx, s.withOthers, max(2*r.Info.Bytes, leastBytes))
+}
+
+func (s *skipped) warn(ctx context.Context, r *format.Request) {
+	if s.others > 0 {
+		r.Info.Warnf("Skipped %s without an image's ending, such as %s.", human.Count(s.others, "file"), s.example)
+	}
+	if s.archives != nil && r.Detects(ctx, s.archives[0]) {
+		r.Info.Warnf("Only the image files are read. If the data is in the %s among them, give their names, such as %s.", human.Count(len(s.archives), "tar archive"), s.archives[0])
 	}
 }
 
@@ -65,13 +79,13 @@ func (s *skipped) leaveOut(info *format.Info) {
 	}
 }
 
-func (s *skipped) noImagesError(paths []string) error {
+func (s *skipped) noImagesError(ctx context.Context, r *format.Request, paths []string) error {
 	if s.unlisted != nil {
 		return format.Incomplete(fmt.Errorf("%s: no images in what could be listed: %w", format.Listed(paths), s.unlisted[0].Err))
 	}
-	hint := "give a folder of images, or the file that training reads"
-	if s.others > 0 {
-		hint = fmt.Sprintf("if the data set is a file in it, such as %s, give that file", s.example)
+	hint, err := r.Suggest(ctx, paths, s.withOthers)
+	if err != nil {
+		return err
 	}
 	return fmt.Errorf("%s: no images here or below (no file has the ending of a %s); %s", format.Listed(paths), codec.Names, hint)
 }

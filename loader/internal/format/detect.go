@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/iobound/iobound/loader/internal/foreign"
 	"github.com/iobound/iobound/loader/internal/listing"
 	"github.com/iobound/iobound/loader/internal/store"
 )
@@ -80,6 +81,9 @@ func (r *Request) DetectFile(ctx context.Context, path string) (Format, *Candida
 	if err != nil {
 		return nil, nil, err
 	}
+	if name := foreign.Name(foreign.File{Path: path, Head: c.Head, Size: c.Size}); name != "" {
+		return nil, nil, refusal{path: path, name: name}
+	}
 	var best Format
 	bestMatch := NoMatch
 	for _, f := range r.Formats {
@@ -106,6 +110,9 @@ func (r *Request) detectFolder(ctx context.Context, path string) (detection, err
 	top := listing.Read(ctx, r.Store, store.AsFolder(path))
 	if top.Err != nil {
 		return detection{}, Incomplete(top.Err)
+	}
+	if err := r.refuseShards(ctx, path, top); err != nil {
+		return detection{}, err
 	}
 	var warnings []string
 	for _, f := range r.Formats {

@@ -29,6 +29,9 @@ type Request struct {
 	Info *Info
 	// Listings has the folders that detection listed, by store.AsFolder of their path.
 	Listings map[string]*listing.Folder
+
+	// isTrial is set while Suggest tries a path.
+	isTrial bool
 }
 
 // NewRequest starts a request, with the default for each limit that is zero.

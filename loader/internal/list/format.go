@@ -60,7 +60,7 @@ func Open(ctx context.Context, r *format.Request, paths []string, splitOf func(p
 	first := lists[0]
 	if source.NotFound != nil {
 		if !first.Sure {
-			return nil, fmt.Errorf("%s: %s; give one of those, or a folder of images. Read as a list: %w", first.path, format.NotADataSet, source.NotFound)
+			return nil, fmt.Errorf("%s: %s; %s. Read as a list: %w", first.path, format.NotADataSet, format.MeasureTheJob, source.NotFound)
 		}
 		rec := strings.TrimSuffix(first.path, filepath.Ext(first.path)) + ".rec"
 		if store.Exists(ctx, r.Store, rec) {

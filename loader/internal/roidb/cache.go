@@ -1,20 +1,22 @@
 package roidb
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
 
-	"github.com/nlpodyssey/gopickle/pickle"
 	"github.com/nlpodyssey/gopickle/types"
 
 	"github.com/iobound/iobound/internal/limit"
+	"github.com/iobound/iobound/loader/internal/format"
 	"github.com/iobound/iobound/loader/internal/nametable"
+	"github.com/iobound/iobound/loader/internal/pickles"
 )
 
 // maxKeys is far above the dozen that an entry has, and bounds the work on a list of one large dict many times over.
 const maxKeys = 64
+
+var errNoRoidb = errors.New("this is a Python pickle that lists no image files")
 
 // Cache is a list with an entry for each image.
 type Cache struct {
@@ -59,63 +61,32 @@ func (c *Cache) checkLabel(row int) error {
 	return nil
 }
 
-// placeholder stands for any global, and for whatever calling one would have made.
-type placeholder struct {
-	// rows is the first dimension, if this is a NumPy array.
-	rows int
-}
-
-func (*placeholder) Call(...any) (any, error)  { return &placeholder{}, nil }
-func (*placeholder) PyNew(...any) (any, error) { return &placeholder{}, nil }
-func (*placeholder) Set(_, _ any)              {}
-func (*placeholder) Append(any)                {}
-
-// PySetState gets a version, a shape, a type, an order and the bytes of an array.
-func (p *placeholder) PySetState(state any) error {
-	if parts, ok := state.(*types.Tuple); ok && parts.Len() == 5 {
-		if shape, ok := parts.Get(1).(*types.Tuple); ok && shape.Len() > 0 {
-			p.rows, _ = shape.Get(0).(int)
-		}
-	}
-	return nil
-}
-
-// IsPickle reports whether data starts as a pickle of protocol 2 or later does.
-func IsPickle(data []byte) bool {
-	return len(data) > 2 && data[0] == 0x80 && data[1] >= 2 && data[1] <= 5
-}
-
 // Read reads a cache.
 func Read(from io.ReaderAt, size int64, budget *limit.Budget) (*Cache, error) {
-	if err := check(io.NewSectionReader(from, 0, size), size, budget); err != nil {
+	top, err := pickles.Load(from, size, budget)
+	switch {
+	case limit.Passed(err):
 		return nil, err
-	}
-	top, err := load(io.NewSectionReader(from, 0, size))
-	if err != nil {
-		return nil, fmt.Errorf("the pickle cannot be read (%.200s); delete it, and let training build it again", err.Error())
+	case errors.Is(err, pickles.ErrLongList):
+		return nil, fmt.Errorf("%w: %w; %s", errNoRoidb, err, format.MeasureTheJob)
+	case err != nil:
+		return nil, fmt.Errorf("%w; the file is truncated or damaged, so delete it and let training build it again", err)
 	}
 	entries, ok := top.(*types.List)
 	if !ok || entries.Len() == 0 {
-		return nil, errors.New("not a roidb: the pickle is no list with an entry for each image; give a cache named *_gt_roidb.pkl")
+		return nil, fmt.Errorf("%w: it is no list with an entry for each image; %s", errNoRoidb, format.MeasureTheJob)
 	}
 	c := &Cache{}
 	for i, entry := range *entries {
-		if err := c.add(entry, budget); err != nil {
+		err := c.add(entry, budget)
+		if errors.Is(err, errNoRoidb) {
+			return nil, fmt.Errorf(`%w: entry %d is no dict with an "image" path or "boxes"; %s`, err, i, format.MeasureTheJob)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("entry %d: %w", i, err)
 		}
 	}
 	return c, nil
-}
-
-func load(from io.Reader) (top any, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
-	u := pickle.NewUnpickler(bufio.NewReader(from))
-	u.FindClass = func(_, _ string) (any, error) { return &placeholder{}, nil }
-	return u.Load()
 }
 
 func (c *Cache) add(entry any, budget *limit.Budget) error {
@@ -129,15 +100,15 @@ func (c *Cache) add(entry any, budget *limit.Budget) error {
 			case "label":
 				label = labelOf(field.Value)
 			case "boxes":
-				if array, ok := field.Value.(*placeholder); ok {
-					c.Boxes += array.rows
+				if array, ok := pickles.AsArray(field.Value); ok && len(array.Shape) > 0 {
+					c.Boxes += array.Shape[0]
 				}
 			}
 		}
 		known = known || hasKey(fields, "boxes")
 	}
 	if !known {
-		return errors.New(`not a roidb: it is no dict with the key "image" or "boxes"; give a cache named *_gt_roidb.pkl`)
+		return errNoRoidb
 	}
 	if name != "" {
 		c.Named++

@@ -1,5 +1,4 @@
-// Package roidb is the format of the gt_roidb.pkl caches of detection code. Nothing in a pickle is
-// executed: every class and function that it names becomes an inert placeholder.
+// Package roidb is the format of the gt_roidb.pkl caches of detection code.
 package roidb
 
 import (
@@ -14,6 +13,7 @@ import (
 	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/loader/internal/format"
 	"github.com/iobound/iobound/loader/internal/index"
+	"github.com/iobound/iobound/loader/internal/pickles"
 	"github.com/iobound/iobound/loader/internal/store"
 	"github.com/iobound/iobound/loader/internal/voc"
 )
@@ -32,7 +32,7 @@ func (Format) Traits() format.Traits {
 func (Format) Detect(_ context.Context, c *format.Candidate) format.Match {
 	// Protocol 0 has no header, and starts with the list itself.
 	isProtocol0 := c.Ending == ".pkl" && bytes.HasPrefix(c.Head, []byte("(l"))
-	return format.Likely.If(IsPickle(c.Head) || isProtocol0)
+	return format.Likely.If(pickles.IsStart(c.Head) || isProtocol0)
 }
 
 // Open implements format.Format.

@@ -49,7 +49,7 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	case census.Images == 0 && census.Unusable > 0:
 		return nil, fmt.Errorf("found no images: %w", census.FirstProblem)
 	case census.Images == 0:
-		return nil, fmt.Errorf("%s: found no images (no member has the ending of a %s); give shards that hold image files", format.Listed(paths), codec.Names)
+		return nil, fmt.Errorf("%s: found no images (no member has the ending of a %s); %s", format.Listed(paths), codec.Names, format.MeasureTheJob)
 	case s.streams:
 		s.set.DivideIntoFiles()
 	default:

@@ -19,7 +19,7 @@ type Format struct{}
 
 // Traits implements format.Format.
 func (Format) Traits() format.Traits {
-	return format.Traits{Name: "voc", Hints: map[string]string{".xml": "this describes one image; give the VOC devkit's folder"}}
+	return format.Traits{Name: "voc", Hints: map[string]string{".xml": "an XML file is no data set; give the folder of images or, for Pascal VOC, the VOC devkit's folder"}}
 }
 
 // Detect implements format.Format. A set is a list that lies below ImageSets.

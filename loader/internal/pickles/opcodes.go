@@ -1,4 +1,4 @@
-package roidb
+package pickles
 
 import (
 	"bufio"
@@ -48,7 +48,10 @@ var arguments = func() (table [256]argument) {
 	return table
 }()
 
-var errEndsEarly = errors.New("the pickle ends early; the file is truncated or damaged, so delete it and let training build it again")
+// ErrLongList is the error for a pickle that would take too much memory as numbers.
+var ErrLongList = errors.New("it has a list of more than a million numbers")
+
+var errEndsEarly = errors.New("the pickle ends early")
 
 // check walks the opcodes without building anything. The unpickler allocates whatever length a
 // file states, so each is held against the file's size first.
@@ -56,7 +59,7 @@ func check(from io.Reader, size int64, budget *limit.Budget) error {
 	if err := budget.Reserve(size); err != nil {
 		return err
 	}
-	in := bufio.NewReaderSize(from, 64<<10)
+	in := bufio.NewReaderSize(from, bufferBytes(size))
 	var at, frameEnd int64
 	var run numberRun
 	for marks := 0; ; {
@@ -92,7 +95,7 @@ func (n *numberRun) add(opcode byte) error {
 		*n = 0
 	}
 	if *n > maxListNumbers {
-		return errors.New("not a roidb: it has a list of more than a million numbers; give a cache named *_gt_roidb.pkl")
+		return ErrLongList
 	}
 	return nil
 }
@@ -100,7 +103,7 @@ func (n *numberRun) add(opcode byte) error {
 func skipArgument(in *bufio.Reader, opcode byte, at, size int64, frameEnd *int64) (length int64, err error) {
 	a := arguments[opcode]
 	if !a.known {
-		return 0, fmt.Errorf("0x%02x is no opcode of a pickle; the file is damaged, so delete it and let training build it again", opcode)
+		return 0, fmt.Errorf("0x%02x is no opcode of a pickle", opcode)
 	}
 	var field [8]byte
 	peeked, err := in.Peek(a.bytes)
