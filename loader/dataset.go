@@ -12,7 +12,7 @@ import (
 
 // Info is what opening a data set found out.
 type Info struct {
-	// Kind is "recordio", "tar", "parquet", "arrow", "folder", "imdb", "list", "voc", "coco", "yolo", "metadata" or "roidb". Layout says more, in words.
+	// Kind is "recordio", "tar", "parquet", "arrow", "zip", "lmdb", "tfrecord", "folder", "imdb", "list", "voc", "coco", "yolo", "metadata" or "roidb". Layout says more, in words.
 	Kind, Layout string
 	Paths        []string
 	// Set is the split that was opened, and Root the folder in which an index's images were found. Several are joined by ";".
