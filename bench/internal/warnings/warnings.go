@@ -148,11 +148,11 @@ func (r Run) checkShards() {
 		r.warn("Each shuffled image must be searched for in its shard, which reads more than training would. Leave --order out.")
 	}
 	if r.Data.Shards < r.LoaderWorkers {
-		r.warn("WebDataset gives each worker whole shards, so with %s it would leave some of %d workers idle, and be slower than measured. Write more shards.",
+		r.warn("A loader of shards gives each worker whole ones, so with %s it would leave some of %d workers idle, and be slower than measured. Write more shards.",
 			human.Count(r.Data.Shards, "shard"), r.LoaderWorkers)
 	}
 	if share := r.Pipeline.CPUMillis.Read / r.Pipeline.CPUMillisPerImage; r.Data.Streams && share > notableInflating {
-		r.warn("Reading and inflating the shards takes %s of the CPU time. Images are compressed already, so try plain tar.", human.Percent(share))
+		r.warn("Reading and inflating the shards takes %s of the CPU time. Images are compressed already, so try shards without compression.", human.Percent(share))
 	}
 }
 
