@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/iobound/iobound/internal/address"
 	"github.com/iobound/iobound/loader/internal/format"
 	"github.com/iobound/iobound/loader/internal/nametable"
 	"github.com/iobound/iobound/loader/internal/store"
@@ -64,12 +65,12 @@ func (s *Source) othersOf(unit int) []Other {
 func (s *Source) readOthers(ctx context.Context, unit int, sample *format.Sample, options store.ReadOptions) error {
 	for _, other := range s.othersOf(unit) {
 		image := sample.AddOther()
-		image.Name = other.Path
+		image.Name = address.Restore(other.Path)
 		image.IsMask = other.IsMask
 		buffer := image.Data
 		data, err := s.store.ReadFile(ctx, other.Path, &buffer, s.limits, options)
 		if err != nil {
-			return fmt.Errorf("%w (in %s, which belongs to it)", err, other.Path)
+			return fmt.Errorf("%w (in %s, which belongs to it)", err, image.Name)
 		}
 		image.Data = data
 	}

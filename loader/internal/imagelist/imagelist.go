@@ -77,31 +77,24 @@ type reader struct {
 func Read(from io.Reader, column string, budget *limit.Budget) (*List, error) {
 	r := &reader{lineReader: lineReader{lines: textfile.NewLines(from)}, budget: budget, splits: map[string]string{}}
 	r.classes = map[string]int{}
-	var comment string
-	var sample []line
-	var texts []string
-	for bytes := 0; len(sample) < sampleLines && bytes < sampleBytes; {
-		next, ok := r.nextFilled()
-		if !ok {
-			break
-		}
-		if len(sample) == 0 {
-			comment = r.comment
-		}
-		if strings.Contains(next.text, "\x00") {
-			return nil, fmt.Errorf("line %d holds NUL bytes; if it is text, save it as UTF-8", next.number)
-		}
-		sample, texts, bytes = append(sample, next), append(texts, next.text), bytes+len(next.text)
-	}
-	if r.err != nil {
-		return nil, r.err
+	sample, comment, err := r.sample()
+	if err != nil {
+		return nil, err
 	}
 	if len(sample) > 0 {
+		var texts []string
+		for _, one := range sample {
+			texts = append(texts, one.text)
+		}
 		layout, skip, err := newLayout(texts, comment, column)
 		if err != nil {
 			return nil, err
 		}
-		r.layout, r.ahead, r.ends = layout, sample[skip:], []int{0}
+		if skip > 0 {
+			r.skipThrough(sample[skip-1].number)
+		}
+		r.layout = layout
+		r.ends = []int{0}
 		if err := r.readRows(); err != nil {
 			return nil, err
 		}
@@ -119,7 +112,7 @@ func (r *reader) readRows() error {
 		var open bool
 		latest, open = r.split(latest.fields, next.text)
 		for joined := 0; open; joined++ {
-			more, ok := r.nextFilled()
+			more, ok := r.next()
 			next.text += "\n" + more.text
 			if !ok || joined == maxCellLines || next.checkSize() != nil {
 				return cmp.Or(r.err, fmt.Errorf("line %d: a quote is opened and never closed; close it, or remove it", next.number))

@@ -42,8 +42,6 @@ type lineReader struct {
 	lines *textfile.Lines
 	// ahead are lines that were read for the layout, and come first.
 	ahead []line
-	// comment is the latest one that was passed over.
-	comment string
 	// err is why the lines ended early.
 	err error
 }
@@ -67,11 +65,54 @@ func (r *lineReader) next() (line, bool) {
 // nextFilled passes over comments, and rows that hold nothing but separators.
 func (r *lineReader) nextFilled() (line, bool) {
 	for {
-		next, ok := r.next()
-		if comment, isComment := strings.CutPrefix(next.text, "# "); isComment {
-			r.comment = comment
-		} else if !ok || strings.TrimLeft(next.text, blanks+`,;|"`) != "" {
+		if next, ok := r.next(); !ok || next.isFilled() {
 			return next, ok
 		}
+	}
+}
+
+func (l line) isFilled() bool {
+	return !strings.HasPrefix(l.text, "# ") && strings.TrimLeft(l.text, blanks+`,;|"`) != ""
+}
+
+// sample returns the first filled lines and the last comment before them. All that it reads will be read again.
+func (r *lineReader) sample() (filled []line, comment string, err error) {
+	var all []line
+	inQuote := false
+	for bytes := 0; len(filled) < sampleLines && bytes < sampleBytes; {
+		next, ok := r.next()
+		if !ok {
+			break
+		}
+		if strings.Contains(next.text, "\x00") && next.isFilled() {
+			return nil, "", fmt.Errorf("line %d holds NUL bytes; if it is text, save it as UTF-8", next.number)
+		}
+		if text, isComment := strings.CutPrefix(next.text, "# "); isComment && filled == nil {
+			comment = text
+		}
+		switch {
+		case inQuote:
+			filled[len(filled)-1].text += "\n" + next.text
+		case next.isFilled():
+			filled = append(filled, next)
+		case filled == nil:
+			continue
+		}
+		all = append(all, next)
+		bytes += len(next.text) + 1
+		// Hugging Face's captions may have more lines than there are rows, and would hide the layout.
+		if strings.Contains(filled[0].text, "file_name") && (inQuote || next.isFilled()) && strings.Count(next.text, `"`)%2 == 1 {
+			inQuote = !inQuote
+		}
+		inQuote = inQuote && next.number-filled[len(filled)-1].number < maxCellLines
+	}
+	r.ahead = all
+	return filled, comment, r.err
+}
+
+// skipThrough drops the sampled lines up to and with the one of a number.
+func (r *lineReader) skipThrough(number int) {
+	for len(r.ahead) > 0 && r.ahead[0].number <= number {
+		r.ahead = r.ahead[1:]
 	}
 }

@@ -1,6 +1,7 @@
 package metadata_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/iobound/iobound/internal/testkit"
@@ -14,6 +15,7 @@ func TestRowsAreTheSamples(t *testing.T) {
 		{"metadata.jsonl", `{"mask_file_name": "m.png", "photo_file_name": "a.jpg", "label": [1, 2]}`, "a.jpg+m.png=1=2"},
 		{"metadata.jsonl", `{"frames_file_names": ["b.jpg", "a.jpg"], "text": "m.png"}`, "b.jpg&a.jpg"},
 		{"metadata.csv", "file_name,text\na.jpg,\"A cat, and\na dog\"\n", "a.jpg"},
+		{"metadata.csv", "file_name,text,label\na.jpg,\"One\n\n# two\",1\nb.jpg,\"" + strings.Repeat("m.png; x\n", 40) + "\",2\n", "a.jpg=1 b.jpg=2"},
 		{"metadata.csv", "before_file_name,after_file_name,label\na.jpg,b.jpg,4\n", "a.jpg&b.jpg=4"},
 	} {
 		loadertest.EnterTree(t, map[string]string{c.name: c.text}, "a.jpg b.jpg m.png unlisted.jpg")
