@@ -5,6 +5,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/iobound/iobound/internal/gpu/gputest"
 	"github.com/iobound/iobound/internal/testkit"
 )
 
@@ -36,5 +37,17 @@ func TestVerifyDecodesEveryImageOfASample(t *testing.T) {
 	testkit.WantText(t, o.stdout, "4 of 2 images", "--samples files", "3, and 1 bad", "seg/images/1.jpg", "in seg/masks/1.jpg")
 	if o.status != 1 {
 		t.Errorf("%+v", o)
+	}
+}
+
+func TestAGPUEngineDecodesMasksToo(t *testing.T) {
+	withMasks(t)
+	withGPUs(t, gputest.New(1, 0))
+	(&gputest.Cards{}).Install(t)
+	testkit.Check(t, os.WriteFile("seg/masks/1.jpg", []byte("broken"), 0o666))
+	for _, engine := range []string{"nvjpeg", "hybrid"} {
+		run := succeed(t, brief+"--test-io --json --batch-size 4 --cache warm seg --engine", engine).stdout
+		wantKeys(t, run, map[string]string{"pipeline.engine": engine, "pipeline.failed": "1"})
+		testkit.WantText(t, run, "in seg/masks/1.jpg")
 	}
 }

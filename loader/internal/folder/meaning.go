@@ -37,13 +37,18 @@ func findRoutes(nodes []*node) {
 		}
 	}
 	splits := map[string]map[string]string{}
+	holdsClasses := map[string]bool{}
 	for parent, names := range children {
+		holdsClasses[parent] = areClasses(names)
 		splits[parent] = splitsAmong(names)
 	}
 	for _, n := range nodes {
 		parent := ""
 		for i, s := range n.route {
 			n.route[i].split = splits[parent][s.name]
+			if holdsClasses[parent] {
+				n.route[i].role = masks.None
+			}
 			parent += s.name + "/"
 		}
 	}
@@ -57,6 +62,18 @@ func sharedFolder(nodes []*node) string {
 		}
 	}
 	return shared
+}
+
+// areClasses reports whether a parent has so many other folders that a mask or a picture_frame among them is a class too.
+func areClasses(names map[string]bool) bool {
+	const many = 8
+	plain := 0
+	for name := range names {
+		if masks.RoleOf(name) == masks.None {
+			plain++
+		}
+	}
+	return plain >= many && 2*plain > len(names)
 }
 
 // splitsAmong returns the splits among the folders of one parent. A train beside a bus is a

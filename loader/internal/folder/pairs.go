@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/iobound/iobound/internal/codec"
 	"github.com/iobound/iobound/internal/human"
 	"github.com/iobound/iobound/loader/internal/format"
 	"github.com/iobound/iobound/loader/internal/imagefiles"
@@ -13,8 +14,12 @@ import (
 	"github.com/iobound/iobound/loader/internal/nametable"
 )
 
-// probedNames is how many names at each end of a folder are looked at for masks among the images.
-const probedNames = 8
+const (
+	// probedNames is how many names at each end of a folder are looked at for masks among the images.
+	probedNames = 8
+	// maxCompared is the most masks that an image's name is compared with, one by one.
+	maxCompared = 64
+)
 
 // file is an image file in a listed folder.
 type file struct {
@@ -55,12 +60,14 @@ type pairing struct {
 func pair(nodes []*node) *pairing {
 	p := &pairing{}
 	for _, group := range groupBy(nodes, route.strictKey) {
-		p.pairFolders(splitByRole(group))
+		images, companions := splitByRole(group)
+		p.pairFolders(images, companions, true)
 	}
 	for _, group := range groupBy(nodes, route.looseKey) {
 		images, companions := splitByRole(group)
-		if len(images) == 1 && images[0].route.has(masks.Image) {
-			p.pairFolders(images, companions)
+		// face_images and mask_images are classes, and both hold photographs.
+		if len(images) == 1 && images[0].route.has(masks.Image) && !slices.ContainsFunc(companions, startsWithJPEG) {
+			p.pairFolders(images, companions, false)
 		}
 	}
 	for _, n := range nodes {
@@ -106,13 +113,16 @@ func splitByRole(group []*node) (images, companions []*node) {
 	return images, companions
 }
 
-func (p *pairing) pairFolders(imageNodes, maskNodes []*node) {
+func startsWithJPEG(n *node) bool { return codec.Named(n.Images.At(0)) == "JPEG" }
+
+// pairFolders goes by the files' names. With sure, the folders' names leave no doubt, and the files' order will do.
+func (p *pairing) pairFolders(imageNodes, maskNodes []*node, sure bool) {
 	if maskNodes == nil {
 		return
 	}
 	images, candidates := filesOf(imageNodes), filesOf(maskNodes)
 	matches := matchByName(images, candidates)
-	if matches == nil && len(imageNodes) == 1 && len(maskNodes) == 1 && imageNodes[0].route.has(masks.Image) {
+	if matches == nil && sure && len(imageNodes) == 1 && len(maskNodes) == 1 && imageNodes[0].route.has(masks.Image) {
 		matches = matchByOrder(images, candidates)
 		p.byOrder = p.byOrder || matches != nil
 		if matches == nil {
@@ -190,10 +200,12 @@ func (p *pairing) apply(nodes []*node, images, candidates []file, matches [][]in
 
 // matchByName returns each image's masks, or nil unless at least half of the masks or of the images have a match.
 func matchByName(images, candidates []file) [][]int {
-	byCore := map[string][]int{}
+	byCore, byStem := map[string][]int{}, map[string][]int{}
 	for at, candidate := range candidates {
 		core, _ := masks.SplitFile(candidate.name)
 		byCore[core] = append(byCore[core], at)
+		stem := masks.Stem(candidate.name)
+		byStem[stem] = append(byStem[stem], at)
 	}
 	sharers := map[string]int{}
 	cores := make([]string, len(images))
@@ -205,8 +217,12 @@ func matchByName(images, candidates []file) [][]int {
 	count := 0
 	for i, image := range images {
 		matches[i] = byCore[cores[i]]
-		// The masks of img_7 are not those of frame_7.
-		if sharers[cores[i]] > 1 {
+		switch {
+		case sharers[cores[i]] == 1:
+		case len(matches[i]) > maxCompared:
+			matches[i] = byStem[masks.Stem(image.name)]
+		default:
+			// The masks of img_7 are not those of frame_7.
 			matches[i] = keep(matches[i], func(at int) bool { return isNamedAfter(candidates[at].name, image.name) })
 		}
 		if matches[i] != nil {

@@ -1,6 +1,7 @@
 package folder_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -34,6 +35,7 @@ func TestLayoutsOfSamplesAndSplits(t *testing.T) {
 		// These are classes.
 		{want: "cats/1.jpg=0 cats/2.jpg=0 dogs/1.jpg=1 dogs/2.jpg=1"},
 		{want: "mask/1.jpg=0 no_mask/1.jpg=1 with_mask/1.jpg=2"},
+		{want: "face_images/1.jpg=0 mask_images/1.jpg=1"},
 		{want: "face/1.jpg=0 mask/1.jpg=1"},
 		{want: "bus/1.jpg=0 train/1.jpg=1"},
 		{want: "bullet_train/1.jpg=0 cat/1.jpg=1 dog/1.jpg=2 test_tube/1.jpg=3"},
@@ -76,4 +78,21 @@ func TestSplitsThatAreNamedOneByOneShareTheirClasses(t *testing.T) {
 	if got, want := loadertest.Summary(t, loadertest.Open(t, loader.Options{}, "train", "val")), "train/cat/1.jpg=0 train/dog/1.jpg=1 val/dog/1.jpg=1"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
+}
+
+func TestAMaskAmongManyClassesIsOne(t *testing.T) {
+	loadertest.EnterTree(t, nil, strings.Join(strings.Fields("a b c d e f g h frame mask"), "/1.png ")+"/1.png")
+	if c := loadertest.Inspect(t, loadertest.Open(t, loader.Options{}, ".")); c.Images != 10 || c.Classes != 10 {
+		t.Errorf("%+v", c)
+	}
+}
+
+func TestManyNamesWithOneCoreArePairedByTheWholeName(t *testing.T) {
+	names := ""
+	for i := range 70 {
+		names += fmt.Sprintf(" images/p_seg_%d.jpg masks/p_seg_%[1]d.png", i)
+	}
+	loadertest.EnterTree(t, nil, names)
+	d := loadertest.Open(t, loader.Options{}, ".")
+	testkit.WantText(t, loadertest.Summary(t, d)+d.Info().Understood, " images/p_seg_69.jpg+masks/p_seg_69.png=0 ", "paired by name")
 }

@@ -40,7 +40,7 @@ func (Format) Detect(_ context.Context, c *format.Candidate) format.Match {
 // DetectFolder implements format.FolderDetector. It looks at the top, in data, and in the folders of splits.
 func (f Format) DetectFolder(ctx context.Context, r *format.Request, path string, top *listing.Folder) (format.Found, error) {
 	var found format.Found
-	if holdsArchives(top) {
+	if r.Options.CountsFiles() || holdsArchives(top) {
 		return found, nil
 	}
 	f.find(ctx, r, path, top, &found)
@@ -126,8 +126,8 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	source, err := list.Open(ctx, r, paths, func(path string) string {
 		return cmp.Or(format.SplitOf(filepath.Base(path)), format.SplitOf(folderOf(path)))
 	})
-	if err == nil && !slices.Equal(r.Info.Paths, paths) {
-		r.Info.Understand(fmt.Sprintf("The samples are the rows of %s.", format.Listed(paths)))
+	if err == nil && r.Listings[store.AsFolder(r.Info.Paths[0])] != nil {
+		r.Info.Understand(fmt.Sprintf("The samples are the rows of %s, as in Hugging Face. To read every image file instead, add --samples files.", filepath.Base(paths[0])))
 	}
 	return source, err
 }

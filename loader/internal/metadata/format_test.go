@@ -44,6 +44,10 @@ func TestSplitsShareTheirClasses(t *testing.T) {
 		t.Errorf("%+v", c)
 	}
 	loadertest.WantCover(t, d, 2)
+	testkit.WantText(t, d.Info().Understood, "rows of metadata.jsonl", "--samples files")
+	if info := loadertest.Open(t, loader.Options{Samples: "files"}, ".").Info(); info.Images != 4 {
+		t.Errorf("as files: %+v", info)
+	}
 }
 
 func TestOtherTablesLeaveTheFolderItsClasses(t *testing.T) {

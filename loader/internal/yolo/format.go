@@ -108,7 +108,7 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 		return countBoxes(ctx, r.Store, chain, contents)
 	}
 	r.Info.Layout = "Ultralytics data set"
-	r.Info.Understand(fmt.Sprintf("Read as Ultralytics reads %s, with the long side scaled to %d pixels. For other sizes, add --recipe.", d.file, c.side))
+	r.Info.Understand(fmt.Sprintf("Read as Ultralytics reads %s, with the long side scaled to %d pixels. For another size, set imgsz in that file.", d.file, c.side))
 	r.Info.Recipe = "detect"
 	r.Info.Scale = [2]int{c.side, c.side}
 	r.Info.Flip = true
