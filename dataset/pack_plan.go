@@ -14,11 +14,13 @@ import (
 
 // recordIOLeavesOut are the kinds of data set that RecordIO takes without their boxes, with what is then missing.
 var recordIOLeavesOut = map[string]string{
-	"voc":   "the annotations",
-	"coco":  "the annotations",
-	"roidb": "the boxes",
-	"imdb":  "the boxes",
-	"list":  "the boxes",
+	"voc":    "the annotations",
+	"coco":   "the annotations",
+	"roidb":  "the boxes",
+	"imdb":   "the boxes",
+	"list":   "the boxes",
+	"folder": "the files of boxes",
+	"tar":    "members other than images and their labels",
 }
 
 var errSeveralImages = errors.New("a sample has several images, such as a mask, and a RecordIO record holds one; " +
@@ -118,16 +120,10 @@ func (p *packPlan) warnings() []string {
 		warnings = append(warnings,
 			"These files can only be read in long runs, so only the runs are shuffled. To shuffle the images, pack the output again.")
 	}
-	var lost string
-	switch {
-	case p.source.HasBoxes:
-		lost = cmp.Or(recordIOLeavesOut[p.source.Kind], "the boxes")
-	case p.source.Kind == toTar:
-		lost = "members other than images and their labels"
-	default:
+	if !p.source.HasBoxes && p.source.Kind != toTar {
 		return warnings
 	}
-	lost = "Not packed: " + lost + "."
+	lost := "Not packed: " + cmp.Or(recordIOLeavesOut[p.source.Kind], "the boxes") + "."
 	if p.To == toRecordIO {
 		lost += " The .lst has each image's name."
 	}

@@ -92,6 +92,7 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	r.Info.Layout = "image files in " + human.Count(classes.folders(), "folder")
 	r.Info.ImagesPerSample = source.ImagesPerSample()
 	r.Info.ClassNames = classes.classNames()
+	r.Info.HasBoxes = 2*rest.boxFiles >= r.Info.Images && !pairs.found()
 	r.Info.LabelsInPaths = len(paths) == 1
 	pairs.describe(classes, r.Info)
 	if len(classes.sets) > 1 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/iobound/iobound/internal/codec"
 	"github.com/iobound/iobound/internal/human"
@@ -17,6 +18,8 @@ const maxPreviews = 4
 // skipped is what a walk met beside images.
 type skipped struct {
 	others, clutter int
+	// boxFiles counts the others that are named as VOC's and YOLO's files of boxes.
+	boxFiles int
 	// example is the first of the others.
 	example string
 	// withOthers are the folders that hold the others.
@@ -33,6 +36,12 @@ func (s *skipped) add(n *node) {
 		s.withOthers = append(s.withOthers, format.Listing{Path: n.path, Folder: n.Folder})
 	}
 	s.others += n.Others.Len()
+	inLabels := strings.Contains("/"+n.relative, "/labels/")
+	for i := range n.Others.Len() {
+		if ending := filepath.Ext(n.Others.At(i)); ending == ".xml" || ending == ".txt" && inLabels {
+			s.boxFiles++
+		}
+	}
 	s.clutter += n.Clutter
 	s.archives = append(s.archives, n.archives()...)
 	if n.Err != nil {

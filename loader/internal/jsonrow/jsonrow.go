@@ -37,6 +37,11 @@ func MayHaveLabel(text []byte) bool {
 	return slices.ContainsFunc([]string{`"label`, `"cl`, `"target"`, `"category_id"`}, func(start string) bool { return bytes.Contains(text, []byte(start)) })
 }
 
+var boxKey = regexp.MustCompile(`"b?box(es)?"\s*:\s*[\[{]`)
+
+// NamesBoxes reports whether the text has a list or an object under a usual key for boxes, at any depth.
+func NamesBoxes(text []byte) bool { return bytes.Contains(text, []byte("box")) && boxKey.Match(text) }
+
 // Label is a row's label. Its zero value is none.
 type Label struct {
 	Key string

@@ -65,6 +65,7 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	}
 	r.Info.Bytes = s.set.Bytes
 	r.Info.Packed = true
+	r.Info.HasBoxes = s.sawBoxes.Load()
 	r.Info.Streams = s.streams
 	r.Info.Shards = len(archives)
 	r.Info.Order = "chunk"

@@ -14,6 +14,7 @@ import (
 	"github.com/iobound/iobound/internal/codec"
 	"github.com/iobound/iobound/internal/limit"
 	"github.com/iobound/iobound/loader/internal/format"
+	"github.com/iobound/iobound/loader/internal/jsonrow"
 	"github.com/iobound/iobound/loader/internal/packed"
 	"github.com/iobound/iobound/loader/internal/store"
 	"github.com/iobound/iobound/loader/internal/tarfile"
@@ -34,8 +35,9 @@ type scanner struct {
 	limits   limit.Limits
 	// keyOf gives the part of a name that the members of one sample share.
 	keyOf func(name string) string
-	// labelKey is the source's.
+	// labelKey and sawBoxes are the source's.
 	labelKey *atomic.Pointer[string]
+	sawBoxes *atomic.Bool
 	// headsOnly leaves the images unread.
 	headsOnly bool
 
@@ -273,6 +275,9 @@ func (s *scanner) readJSONLabel(m tarfile.Member) label {
 	s.text = slices.Grow(s.text[:0], int(m.Size))[:m.Size]
 	if n, err := s.plain.ReadAt(s.text, m.DataAt()); n < len(s.text) {
 		return label{err: fmt.Errorf("%s cannot be read: %w", m.Name, tarfile.Explain(err))}
+	}
+	if jsonrow.NamesBoxes(s.text) {
+		s.sawBoxes.Store(true)
 	}
 	l, key := parseJSONLabel(m.Name, s.text)
 	if key != "" && s.labelKey.Load() == nil {

@@ -24,6 +24,8 @@ type source struct {
 	streams bool
 	// labelKey is a key of the .json members from which a label has been read.
 	labelKey atomic.Pointer[string]
+	// sawBoxes is set once a .json member has had some.
+	sawBoxes atomic.Bool
 }
 
 func newSource(r *format.Request, archives []archive, keyOf func(string) string) *source {
@@ -36,6 +38,7 @@ func newSource(r *format.Request, archives []archive, keyOf func(string) string)
 			limits:    r.Budget.Limits,
 			keyOf:     keyOf,
 			labelKey:  &s.labelKey,
+			sawBoxes:  &s.sawBoxes,
 			group:     group{countsFiles: r.Options.CountsFiles()},
 			headsOnly: headsOnly,
 			reader:    store.NewReader(ctx, nil, options),
