@@ -1,15 +1,21 @@
 package dataset
 
 import (
+	"archive/zip"
 	"bytes"
+	"compress/gzip"
 	"image"
 	"image/color"
 	"image/png"
+	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/iobound/iobound/internal/testkit"
+	"github.com/iobound/iobound/internal/testkit/objects"
 	"github.com/iobound/iobound/loader"
 )
 
@@ -29,7 +35,17 @@ func TestEveryImageOfASampleIsKept(t *testing.T) {
 	photo, mask := testkit.JPEG(64, 32, 77), halves(t, 64, 32, 1, 9)
 	masked, err := filepath.Abs(tables + "masks.parquet")
 	testkit.Check(t, err)
+	var archive bytes.Buffer
+	zipper := zip.NewWriter(&archive)
+	testkit.Check(t, zipper.AddFS(fstest.MapFS{"images/a.jpg": {Data: photo}, "masks/a.png": {Data: mask}}))
+	testkit.Check(t, zipper.Close())
+	inflater, err := gzip.NewReader(bytes.NewReader(testkit.Read(t, "../loader/internal/lmdb/testdata/masks.mdb.gz")))
+	testkit.Check(t, err)
+	database, err := io.ReadAll(inflater)
+	testkit.Check(t, err)
+	(&objects.Server{Files: map[string][]byte{"set/images/a.jpg": photo, "set/masks/a.png": mask}}).Start(t)
 	t.Chdir(testkit.Files(t, map[string][]byte{
+		"set.zip": archive.Bytes(), "lmdb/data.mdb": database, "list.csv": []byte("image,mask\nset/images/a.jpg,set/masks/a.png\n"),
 		"set/images/a.jpg": photo, "set/masks/a.png": mask,
 		"named.tar": testkit.Tar(testkit.Member{Name: "7.left.jpg", Data: photo}, testkit.Member{Name: "7.seg.png", Data: mask}, testkit.Member{Name: "7.cls", Data: []byte("0")}),
 		"bare.tar":  testkit.Tar(testkit.Member{Name: "7.jpg", Data: photo}, testkit.Member{Name: "7.png", Data: mask}),
@@ -37,6 +53,9 @@ func TestEveryImageOfASampleIsKept(t *testing.T) {
 	for _, c := range []struct{ source, to, names, mask string }{
 		{"set", "folder", "images/a.jpg masks/a.png", "masks/a.png"},
 		{"set/images;set/masks", "folder", "images/#0.jpeg masks/#0.png", "masks/000000000.png"},
+		{"set.zip", "folder", "images/a.jpg masks/a.png", "masks/a.png"},
+		{"s3://bucket/set", "folder", "images/a.jpg masks/a.png", "masks/a.png"},
+		{"list.csv", "folder", "images/#0.jpeg masks/#0.png", "masks/000000000.png"},
 		{"set", "tar", "#0.jpg #0.masks.png", "000000000.masks.png"},
 		{"named.tar", "tar", "#0.cls #0.left.jpg #0.seg.png", "000000000.seg.png"},
 		{"named.tar", "folder", "images/#/#0.jpeg seg/#/#0.png", "seg/00000000/000000000.png"},
@@ -54,6 +73,9 @@ func TestEveryImageOfASampleIsKept(t *testing.T) {
 	}
 	if files, _ := packTo(t, masked, PackOptions{To: "folder", Resize: 4}); len(files) != 2*len(samples(t, masked)) {
 		t.Errorf("of a table: %s", namesOf(files))
+	}
+	if files, _ := packTo(t, "lmdb", PackOptions{To: "tar"}); !strings.Contains(namesOf(files), " #1.mask.") {
+		t.Errorf("of a database: %s", namesOf(files))
 	}
 	for _, source := range []string{"set", "named.tar", masked} {
 		_, err := Pack(t.Context(), open(t, source), "out.rec", PackOptions{})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -12,6 +13,9 @@ import (
 	"github.com/iobound/iobound/internal/address"
 	"github.com/iobound/iobound/loader"
 )
+
+// rowNumber ends a key of LMDB, such as mask-000000007.
+var rowNumber = regexp.MustCompile(`[-_]?\d{4,}$`)
 
 // key is a sample's name in an output that numbers them.
 func (r record) key() string { return fmt.Sprintf("%09d", r.id) }
@@ -76,7 +80,7 @@ func (n partNamer) other(r record, other loader.Image) string {
 	case n.fromFiles:
 		return cmp.Or(ownFolder(address.Restore(other.Name), r.Name()), role)
 	case n.fromTable:
-		return cmp.Or(other.Name, role)
+		return cmp.Or(rowNumber.ReplaceAllString(other.Name, ""), role)
 	}
 	return role
 }

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"archive/zip"
+	"bytes"
 	"encoding/json"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/testkit"
@@ -18,9 +21,13 @@ func TestAdvisedCommandsRunAsPrintedAndKeepTheFormat(t *testing.T) {
 	rec, _ := testkit.RecordIO(testkit.ImageRecord(photo, 0), testkit.ImageRecord(photo, 1))
 	image := func(name string) testkit.Member { return testkit.Member{Name: name, Data: photo} }
 	text := func(name, text string) testkit.Member { return testkit.Member{Name: name, Data: []byte(text)} }
+	var archive bytes.Buffer
+	zipper := zip.NewWriter(&archive)
+	testkit.Check(t, zipper.AddFS(fstest.MapFS{"cat/a.jpg": {Data: photo}, "dog/a.jpg": {Data: photo}}))
+	testkit.Check(t, zipper.Close())
 	t.Chdir(testkit.Files(t, map[string][]byte{
 		"it's/train/cat/a.jpg": photo, "it's/train/dog/a.jpg": photo, "it's/val/cat/a.jpg": photo, "it's9/taken": nil,
-		"img/a.jpg": photo, "img/b.jpg": photo, "a.rec": rec,
+		"img/a.jpg": photo, "img/b.jpg": photo, "a.rec": rec, "a.zip": archive.Bytes(),
 		"shards/0.tar": testkit.Tar(image("0.jpg"), text("0.cls", "0")), "shards/1.tar": testkit.Tar(image("1.jpg"), text("1.cls", "1")),
 		"seg/images/a.jpg": photo, "seg/images/b.jpg": photo, "seg/masks/a.jpg": photo, "seg/masks/b.jpg": photo,
 		"captions.tar": testkit.Tar(image("0.jpg"), text("0.txt", "a cat")),
@@ -36,6 +43,7 @@ func TestAdvisedCommandsRunAsPrintedAndKeepTheFormat(t *testing.T) {
 		{"a.rec", "recordio", "iobound pack a.rec a9.rec --resize 9", "a9.rec", "recordio"},
 		{"--data-train img", "recordio", "iobound pack img img9.rec --resize 9", "img9.rec", "recordio"},
 		{data: "captions.tar", format: "tar"},
+		{data: "a.zip", format: "tar"},
 		{data: "words.tar", format: "tar"},
 		{data: "coco.json", format: "folder"},
 	} {
