@@ -62,6 +62,9 @@ func (e Entry) MarshalJSON() ([]byte, error) {
 // file or a tar shard, and none of the images of an index or a folder.
 func (d *Dataset) Inspect(ctx context.Context) (Contents, error) {
 	c, err := d.source.Contents(ctx)
+	if d.place.client != nil {
+		restoreURLsInContents(&c)
+	}
 	return Contents{
 		Kind:            d.info.Kind,
 		Layout:          d.info.Layout,

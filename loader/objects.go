@@ -102,6 +102,14 @@ func (p place) restoreURLs(info *format.Info) {
 	}
 }
 
+func restoreURLsInContents(c *format.Contents) {
+	c.First.Name = address.Restore(c.First.Name)
+	c.Last.Name = address.Restore(c.Last.Name)
+	for i, warning := range c.Warnings {
+		c.Warnings[i] = address.Restore(warning)
+	}
+}
+
 type errorWithURLs struct{ error }
 
 func (e errorWithURLs) Error() string { return address.Restore(e.error.Error()) }

@@ -2,9 +2,11 @@ package loader_test
 
 import (
 	"bytes"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -202,7 +204,7 @@ func TestEachFailureOfStorageHasItsMessage(t *testing.T) {
 		{want: "does not accept your keys", only: "s3", intercept: refusing(403, "SignatureDoesNotMatch")},
 		{want: "no such bucket", only: "s3", intercept: refusing(404, "NoSuchBucket")},
 		{want: "set AWS_REGION", only: "s3", intercept: refusing(301, "PermanentRedirect")},
-		{want: "also after 5 retries", intercept: refusing(500, "InternalError")},
+		{want: "also after 7 retries", intercept: refusing(500, "InternalError")},
 		{want: "throttling", intercept: refusing(503, "SlowDown")},
 		{want: "the connection dropped", intercept: func(http.ResponseWriter, *http.Request) bool { panic(http.ErrAbortHandler) }},
 		{want: "does not support range requests", intercept: func(_ http.ResponseWriter, r *http.Request) bool {
@@ -347,4 +349,26 @@ func TestALongIndexTakesFewRequests(t *testing.T) {
 	if data.Info().Images != 200_000 || reads.Load() > 20 {
 		t.Errorf("%d images in %d requests", data.Info().Images, reads.Load())
 	}
+}
+
+func TestACertificateMustBeTrusted(t *testing.T) {
+	server := httptest.NewUnstartedServer((&objects.Server{Files: bucketFiles()}).Start(t))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	objects.UseEndpoint(t, server.URL)
+	for _, path := range []string{"s3://bucket/shards", server.URL + "/bucket/shards/s-00.tar" + signedQuery} {
+		_, _, err := readObjects(t, path, loader.Options{})
+		testkit.WantError(t, err, "certificate is not trusted")
+	}
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	t.Setenv("AWS_CA_BUNDLE", testkit.Files(t, map[string][]byte{"ca.pem": authority})+"/ca.pem")
+	wantTheSixImages(t, "s3://bucket/shards", loader.Options{})
+}
+
+func TestContentsNameObjectsByWholeURLs(t *testing.T) {
+	(&objects.Server{Files: bucketFiles()}).Start(t)
+	contents, err := wantTheSixImages(t, "s3://bucket/rec", loader.Options{}).Inspect(t.Context())
+	testkit.Check(t, err)
+	testkit.WantText(t, contents.First.Name, "s3://bucket/rec/train.rec at byte 0")
 }

@@ -140,6 +140,9 @@ func gpuAdvice(r *result.Result) string {
 func loaderAdvice(r *result.Result) string {
 	v := r.Verdict
 	reach := min(r.Demand.ImagesPerSec, machineRate(v))
+	if text := waitingLoaderAdvice(r, reach); text != "" {
+		return text
+	}
 	if !standsIn(r) && onGPU(r) {
 		return fmt.Sprintf("Give your loader more workers or a faster decoder: engine %s shows that the hardware can give %s img/s.", r.Pipeline.Engine, human.Number(reach))
 	} else if !standsIn(r) {

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/human"
@@ -47,4 +48,20 @@ func interruption(r *result.Result) string {
 		return "The run was stopped by its cap on object storage"
 	}
 	return "The run was interrupted"
+}
+
+// waitingLoaderAdvice is for a loader whose workers mostly wait for object storage, and is empty for any other.
+func waitingLoaderAdvice(r *result.Result, reach float64) string {
+	const mostly = 0.5
+	if !r.Storage.InObjectStorage() || r.Storage.ColdDetail == nil {
+		return ""
+	}
+	supply, atLoader := r.Verdict.SupplyImagesPerSec, r.Storage.ColdDetail.AtLoader
+	if atLoader.ImagesPerSec <= 0 || supply < mostly*atLoader.ImagesPerSec {
+		return ""
+	}
+	inFlight := float64(atLoader.Readers*max(1, len(r.Ranks))) * reach / min(supply, atLoader.ImagesPerSec)
+	return fmt.Sprintf("With one read at a time in each worker, the loader waits for object storage about %s of the time. "+
+		"%s img/s takes at least %s reads in flight: use threads, or more workers than CPUs.",
+		human.Percent(min(1, supply/atLoader.ImagesPerSec)), human.Number(reach), human.Number(int(math.Ceil(min(inFlight, 1e9)))))
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/iobound/iobound/internal/address"
+	"github.com/iobound/iobound/internal/codec"
 	"github.com/iobound/iobound/loader/internal/store"
 )
 
@@ -39,7 +40,10 @@ func (s *Store) list(ctx context.Context, folder location, start string, visit f
 		for key, size := range p.sizes {
 			// A key that ends in a slash only marks a folder.
 			if name, within := strings.CutPrefix(key, folder.key); within && name != "" && !strings.Contains(name, "/") {
-				s.remember(folder.withKey(key), store.Entry{Size: size})
+				// Images may be millions, and are read without their size.
+				if !codec.HasEnding(name) {
+					s.remember(folder.withKey(key), store.Entry{Size: size})
+				}
 				visit(name, 0)
 			}
 		}

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// A server that answers nobody gets few attempts. One that is only overloaded, as a sweep may make it, gets more.
-	attemptsAlone, attemptsAmongOthers = 6, 24
+	// A server that answers nobody gets few attempts. One that throttles, or is only overloaded, gets more.
+	attemptsAlone, attemptsAmongOthers = 8, 24
 	// stallsAlone is how many stalls' time a server that answers nobody gets.
 	stallsAlone = 3
 
@@ -54,8 +54,8 @@ func (c *Client) retry(ctx context.Context, at location, attempt func() error) e
 			c.account.countThrottled()
 		}
 		failures++
-		alone := c.successes.Load() == successes
-		if failures == attemptsAmongOthers || alone && (failures >= attemptsAlone || time.Since(began) >= stallsAlone*Patience.Stall) {
+		hopeless := failures >= attemptsAlone && f.outcome != throttled || time.Since(began) >= stallsAlone*Patience.Stall
+		if failures == attemptsAmongOthers || hopeless && c.successes.Load() == successes {
 			return c.fail(at, fmt.Errorf("%w, also after %d retries; check the address, the server and the network", f, failures-1))
 		}
 		select {

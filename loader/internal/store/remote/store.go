@@ -32,7 +32,7 @@ type Store struct {
 	denials atomic.Int64
 
 	mu sync.Mutex
-	// known has what was found out about folders, and about files that are no images.
+	// known has what was found out about files and folders.
 	known map[location]*object
 }
 
@@ -105,7 +105,7 @@ func (s *Store) remember(at location, entry store.Entry) *object {
 		return o
 	}
 	o := &object{Entry: entry}
-	if len(s.known) < maxKnown && !codec.HasEnding(at.key) {
+	if len(s.known) < maxKnown {
 		s.known[at] = o
 	}
 	return o
