@@ -199,6 +199,8 @@ func TestEachFailureOfStorageHasItsMessage(t *testing.T) {
 	}{
 		{want: "no such file or folder", path: "/shards/s-{00..02}.tar"},
 		{want: "cannot be listed", only: "http", path: "/shards/*.tar"},
+		{want: "cannot be listed", only: "http", path: "/shards/train"},
+		{want: "cannot be listed", only: "http", path: "/shards/"},
 		{want: "access denied (403 Forbidden)", intercept: refusing(403, "AccessDenied")},
 		{want: "access denied (403 Forbidden)", only: "s3", path: "/shards/*.tar", intercept: refusing(403, "AccessDenied")},
 		{want: "does not accept your keys", only: "s3", intercept: refusing(403, "SignatureDoesNotMatch")},

@@ -112,6 +112,8 @@ func find(ctx context.Context, s store.Store, path string) ([]string, error) {
 			return nil, err
 		}
 		return nil, fmt.Errorf("%s: no such file or folder, and none that matches it; check the path", path)
+	case errors.Is(err, fs.ErrNotExist) && address.Is(path) && strings.HasPrefix(path, "http") && filepath.Ext(path) == "":
+		return nil, fmt.Errorf("%s: no such file, and a folder on an HTTP server cannot be listed; name its files, as in train-{000..127}.tar, or give an index", path)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s: no such file or folder; check the path", path)
 	}
