@@ -88,7 +88,7 @@ func (c *checker) Process(item scan.Item) finding {
 	if err == nil {
 		f.header = readHeader(item.Sample)
 		warning, err = c.decode(item.Sample, &f.header)
-		f.bytes = item.Sample.Bytes()
+		f.bytes = item.Bytes()
 	}
 	if err == nil {
 		err = c.decodeOthers(item.Sample)

@@ -102,10 +102,10 @@ func (Format) Open(ctx context.Context, r *format.Request, paths []string) (form
 	source.Describe = func(ctx context.Context, contents *format.Contents) error {
 		contents.Classes = c.classes
 		contents.Sets = d.countSets(ctx, *r, chain.Units())
-		if source.NotFound != nil {
-			return nil
+		if source.NotFound == nil {
+			return countBoxes(ctx, r.Store, chain, contents)
 		}
-		return countBoxes(ctx, r.Store, chain, contents)
+		return ctx.Err()
 	}
 	r.Info.Layout = "Ultralytics data set"
 	r.Info.Understand(fmt.Sprintf("Read as Ultralytics reads %s, with the long side scaled to %d pixels. For another size, set imgsz in that file.", d.file, c.side))
