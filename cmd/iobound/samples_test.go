@@ -46,7 +46,7 @@ func TestAGPUEngineDecodesMasksToo(t *testing.T) {
 	(&gputest.Cards{}).Install(t)
 	testkit.Check(t, os.WriteFile("seg/masks/1.jpg", []byte("broken"), 0o666))
 	for _, engine := range []string{"nvjpeg", "hybrid"} {
-		run := succeed(t, brief+"--test-io --json --batch-size 4 --cache warm seg --engine", engine).stdout
+		run := succeed(t, tiny+"--test-io --json --no-thumbnails --cache warm seg --engine", engine).stdout
 		wantKeys(t, run, map[string]string{"pipeline.engine": engine, "pipeline.failed": "1"})
 		testkit.WantText(t, run, "in seg/masks/1.jpg")
 	}
