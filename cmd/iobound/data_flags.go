@@ -15,7 +15,7 @@ import (
 )
 
 // dataKinds is for messages that ask for a data set.
-const dataKinds = "an image folder, a RecordIO file, tar shards, an imdb.mat, a list, a VOC devkit or COCO's JSON"
+const dataKinds = "an image folder, a RecordIO file, tar shards, an imdb.mat, a list, a data.yaml, a VOC devkit or COCO's JSON"
 
 var withUnit = regexp.MustCompile(`(?i)^([\d.]+(?:e\+?\d+)?) ?(?:([kmgt])(i?))?[bp]?$`)
 
