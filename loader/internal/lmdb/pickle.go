@@ -1,7 +1,6 @@
 package lmdb
 
 import (
-	"bytes"
 	"fmt"
 
 	"github.com/nlpodyssey/gopickle/types"
@@ -13,7 +12,7 @@ import (
 
 func unpickle(value []byte, s *format.Sample, limits limit.Limits) error {
 	budget := &limit.Budget{Limits: limits}
-	top, err := pickles.Load(bytes.NewReader(value), int64(len(value)), budget)
+	top, err := pickles.LoadBytes(value, budget)
 	switch {
 	case limit.Passed(err):
 		return fmt.Errorf("too large: %w", err)

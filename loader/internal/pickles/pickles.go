@@ -45,7 +45,11 @@ func IsStart(data []byte) bool {
 }
 
 // Load returns a pickle's value, in gopickle's types.
-func Load(from io.ReaderAt, size int64, budget *limit.Budget) (value any, err error) {
+func Load(from io.ReaderAt, size int64, budget *limit.Budget) (any, error) {
+	return load(from, size, budget, nil)
+}
+
+func load(from io.ReaderAt, size int64, budget *limit.Budget, nextBuffer func() (any, error)) (value any, err error) {
 	if err := check(io.NewSectionReader(from, 0, size), size, budget); err != nil {
 		return nil, err
 	}
@@ -59,6 +63,7 @@ func Load(from io.ReaderAt, size int64, budget *limit.Budget) (value any, err er
 	}()
 	u := pickle.NewUnpickler(bufio.NewReaderSize(io.NewSectionReader(from, 0, size), bufferBytes(size)))
 	u.FindClass = func(_, name string) (any, error) { return &Object{name: name}, nil }
+	u.NextBuffer = nextBuffer
 	return u.Load()
 }
 

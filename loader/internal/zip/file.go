@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"sync"
 
@@ -77,6 +78,9 @@ func (f *memberFile) inflateUpTo(end int64) error {
 	}
 	if _, err := io.CopyN(&f.inflated, f.inflater, max(end-int64(f.inflated.Len()), 0)); err != nil {
 		return fmt.Errorf("corrupt: it cannot be inflated: %s", err.Error())
+	}
+	if end == f.member.size && crc32.ChecksumIEEE(f.inflated.Bytes()) != f.member.checksum {
+		return errChecksum
 	}
 	return nil
 }

@@ -27,7 +27,10 @@ const (
 
 var methodNames = map[uint16]string{9: "Deflate64", 12: "bzip2", 14: "LZMA", 93: "zstd", 95: "xz", 98: "PPMd"}
 
-var errCut = errors.New("truncated: the zip archive ends within this member")
+var (
+	errCut      = errors.New("truncated: the zip archive ends within this member")
+	errChecksum = errors.New("corrupt: its bytes do not match the zip archive's checksum")
+)
 
 // archive is an open zip file.
 type archive struct {
@@ -107,7 +110,7 @@ func (m *member) read(ctx context.Context, buffer *[]byte, limits limit.Limits, 
 		data = *buffer
 	}
 	if crc32.ChecksumIEEE(data) != m.checksum {
-		return nil, errors.New("corrupt: its bytes do not match the zip archive's checksum")
+		return nil, errChecksum
 	}
 	return data, nil
 }
