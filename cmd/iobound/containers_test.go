@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/iobound/iobound/internal/testkit"
+	"github.com/iobound/iobound/internal/testkit/objects"
 )
 
 // containers each hold six images in three classes.
@@ -64,6 +65,20 @@ func TestContainersRunAndPack(t *testing.T) {
 		if after := verify(t, packed, exitDone); after.Decoded != 6 || after.Classes != 3 {
 			t.Errorf("%s became %+v", data, after.Contents)
 		}
+	}
+}
+
+func TestContainersAreReadFromABucket(t *testing.T) {
+	files := containers(t)
+	server := &objects.Server{Files: map[string][]byte{
+		"zip/a.zip": files["a.zip"], "lmdb/data.mdb": files["a.lmdb"], "records/train/0": files["a.tfrecord"],
+	}}
+	for i := range 6 {
+		server.Files[fmt.Sprintf("folder/train/%d/%d.jpg", i%3, i)] = testkit.JPEG(8, 8, 1)
+	}
+	server.Start(t)
+	for _, path := range strings.Fields("zip zip/a.zip lmdb lmdb/data.mdb records folder") {
+		wantKeys(t, succeed(t, "inspect --verify --json s3://bucket/"+path).stdout, map[string]string{"decoded": "6", "classes": "3"})
 	}
 }
 

@@ -157,6 +157,9 @@ func TestTFDS(t *testing.T) {
 	files := tfds()
 	files[second] = frames(1, "image", "label")[0]
 	testkit.WantText(t, fmt.Sprint(loadertest.Open(t, loader.Options{}, testkit.Files(t, files)).Info().LeftOut), "truncated")
+	files = tfds()
+	files["1.10.0/dataset_info.json"] = []byte(`{"splits": [{"name": "train", "numBytes": "99999", "shardLengths": ["3", "2"]}]}`)
+	testkit.WantText(t, fmt.Sprint(loadertest.Open(t, loader.Options{}, testkit.Files(t, files)).Info().LeftOut), "truncated")
 	delete(files, second)
 	testkit.WantText(t, fmt.Sprint(loadertest.Open(t, loader.Options{}, testkit.Files(t, files)).Info().LeftOut), "missing")
 }

@@ -26,7 +26,7 @@ var tfdsName = regexp.MustCompile(`^[^-]+-(.+)\.tfrecord-(\d+)-of-(\d+)$`)
 // split is what TFDS's dataset_info.json states of one. It writes large numbers as strings.
 type split struct {
 	Name string `json:"name"`
-	// Bytes is the size of the records, without their frames.
+	// Bytes is the size of the records, without their frames. The files' size is accepted as well.
 	Bytes        json.Number   `json:"numBytes"`
 	ShardLengths []json.Number `json:"shardLengths"`
 }
@@ -117,13 +117,13 @@ func chooseByName(paths []string, info *format.Info) ([]string, error) {
 func (s *source) checkSplit(stated split, info *format.Info) {
 	parts := s.set.Parts
 	bytes, _ := stated.Bytes.Int64()
+	frameBytes := int64(stated.records()) * (headerBytes + footerBytes)
+	lacksBytes := bytes > 0 && s.set.Bytes < bytes+frameBytes && s.set.Bytes != bytes && !s.streams()
 	var problem string
 	switch {
 	case len(parts) < len(stated.ShardLengths):
 		problem = fmt.Sprintf("missing: the split has %s, and %d are here", human.Count(len(stated.ShardLengths), "file"), len(parts))
-	case s.separate:
-		return
-	case !info.Estimated && info.Images < stated.records(), s.set.Bytes < bytes && !s.streams():
+	case lacksBytes, !s.separate && !info.Estimated && info.Images < stated.records():
 		problem = "truncated: the split's files hold fewer than its " + human.Count(stated.records(), "record")
 	default:
 		return
