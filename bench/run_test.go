@@ -74,7 +74,7 @@ func TestAFullRunJudgesTheWholeMachine(t *testing.T) {
 	if r.Pipeline.Workers != 1 || last.Workers != host.CPUs() || len(last.Trials) != 6 || r.Verdict.Workers != host.CPUs() || r.Storage.Warm == nil {
 		t.Errorf("workers %v, %+v, %+v", workersOf(r), r.Verdict, r.Storage)
 	}
-	testkit.WantText(t, strings.Join(r.Warnings, "\n"), "page cache")
+	testkit.WantText(t, strings.Join(r.Warnings, "\n"), "The verdict is for later epochs")
 }
 
 func TestFailuresAreCountedOnceAndNamed(t *testing.T) {

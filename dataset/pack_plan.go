@@ -110,8 +110,11 @@ func (p *packPlan) choosePaths(ctx context.Context, data *loader.Dataset) (keep 
 	return p.KeepPaths || oneRoot && !p.hasOthers && tops.giveTheLabels(), nil
 }
 
-// shuffles is the default for files, since a pack that is sorted by class would give batches of one class.
-func (p *packPlan) shuffles() bool { return p.Order == "shuffle" || p.Order == "" && !p.source.Packed }
+// shuffles is the default for data that training reads at random. That may be sorted by class, and its pack would give batches of one.
+func (p *packPlan) shuffles() bool {
+	mayBeSorted := !p.source.Packed || p.source.Order == "shuffle" && !p.source.FixedShards
+	return p.Order == "shuffle" || p.Order == "" && mayBeSorted
+}
 
 // warnings say what the data set has and the output lacks.
 func (p *packPlan) warnings() []string {

@@ -15,7 +15,7 @@ import (
 )
 
 // dataKinds is for messages that ask for a data set.
-const dataKinds = "an image folder, a RecordIO file, tar shards, an imdb.mat, a list, a data.yaml, a VOC devkit or COCO's JSON"
+const dataKinds = "an image folder, tar shards, Parquet, Arrow, a data.yaml, a zip archive, LMDB, TFRecord, RecordIO, a list, an imdb.mat, VOC or COCO"
 
 var withUnit = regexp.MustCompile(`(?i)^([\d.]+(?:e\+?\d+)?) ?(?:([kmgt])(i?))?[bp]?$`)
 

@@ -28,9 +28,9 @@ With a COMMAND after --, it runs your own PyTorch job for a few minutes, measure
 tries fixes in its loader, and then ends it. Without one, it measures how many images a second
 this machine can read and decode, and compares that with what the GPUs can consume.
 
-DATA is what training reads: an image folder, RecordIO, tar shards, zip archives, LMDB, TFRecord, a
-MatConvNet imdb.mat, a list or table of paths, a VOC devkit, COCO's JSON, a roidb cache or a
-Deformable-ConvNets YAML.
+DATA is what training reads: an image folder, tar shards, Parquet, Arrow, Ultralytics' data.yaml,
+zip archives, LMDB, TFRecord, RecordIO, a list or table of paths, a MatConvNet imdb.mat, a VOC devkit,
+COCO's JSON, a roidb cache or a Deformable-ConvNets YAML.
 It may be in a bucket or on a server: s3://... or https://...
 With no DATA it uses what the job reads or, without a job, generated images like ImageNet's.`,
 		Example: `  iobound run -- python train.py --batch-size 256

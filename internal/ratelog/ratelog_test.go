@@ -295,10 +295,11 @@ func FuzzParse(f *testing.F) {
 	for _, c := range namedCases {
 		f.Add(c.log(3))
 	}
-	f.Fuzz(wantSoundOrRefused)
+	f.Fuzz(func(t *testing.T, log string) { wantSoundOrRefused(t, log) })
 }
 
 func wantSoundOrRefused(t *testing.T, log string) {
+	t.Helper()
 	for _, scope := range []Scope{{}, {BatchSize: 8, GPUs: 2}} {
 		r, err := parse(Options{}, scope, log)
 		if err != nil {

@@ -134,9 +134,12 @@ func (r Run) checkData() {
 	case r.Looped && !r.Data.InMemory:
 		r.warn("The run looped over the data set, so it measured the page cache and not the disk. That matches training only if your data fits in memory, and its file system keeps it there.")
 	}
-	if r.Data.Shards > 0 {
+	switch {
+	case r.Data.Shards > 0:
 		r.checkShards()
-	} else if r.Data.Packed && r.Data.Order == "chunk" && r.Settings.Order == "shuffle" {
+	case r.Data.Streams && r.Settings.Order == "shuffle":
+		r.warn("This data can only be read in long runs, such as row groups, so those were shuffled and not their images.")
+	case r.Data.Packed && r.Data.Order == "chunk" && r.Settings.Order == "shuffle":
 		r.warn("Without an index each shuffled record must be searched for, which reads more than training would. Add the .idx file.")
 	}
 }
