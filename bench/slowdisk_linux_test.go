@@ -48,7 +48,7 @@ func TestAMountThatIsNeverWarmIsBlamedInLaterEpochsToo(t *testing.T) {
 }
 
 func TestWithoutDirectReadsTheSampleIsEvictedAndWarmedAgain(t *testing.T) {
-	t.Parallel() // it mostly sleeps
+	// It runs alone, since its warm pipeline needs the CPUs to outrun the disk.
 	disk := &slowfs.Disk{Latency: 30 * time.Millisecond, NoDirect: true}
 	config := quick(t)
 	config.Demand, config.Readers = stated(1), 8

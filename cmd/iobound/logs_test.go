@@ -22,7 +22,7 @@ func TestTheReportsShowHowALogWasRead(t *testing.T) {
 func TestACommandThatHangsPassesNoGateAndClearsNoLoader(t *testing.T) {
 	inWorkspace(t)
 	const hangs = "yes 500 images/sec | head -1; sleep 1000"
-	line := tiny + "--cache warm data/pets --cmd-timeout 500ms --json "
+	line := tiny + "--cache warm --trials 6 data/pets --cmd-timeout 500ms --json "
 	o := iobound(t, line+"--test-io --min-rate 1 --loader-cmd", hangs)
 	if o.status != exitUndecided {
 		t.Errorf("%+v", o)

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,6 +37,9 @@ var version string
 // cancelExit keeps a signal from ending the process within a second.
 var cancelExit = func() bool { return false }
 
+// isDelivering is set once a run has its result, which Ctrl-C must leave time to save and print.
+var isDelivering atomic.Bool
+
 func init() {
 	if build, known := debug.ReadBuildInfo(); version == "" && known {
 		version = strings.Trim(build.Main.Version, "()")
@@ -48,6 +52,9 @@ func main() {
 	// A read of stalled storage cannot be interrupted, so tidying up gets a moment and no more.
 	cancelExit = context.AfterFunc(ctx, func() {
 		time.Sleep(800 * time.Millisecond)
+		if isDelivering.Load() {
+			time.Sleep(5 * time.Second)
+		}
 		os.Exit(exitInterrupted)
 	})
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))

@@ -109,6 +109,7 @@ func run(cmd *cobra.Command, f *runFlags, args, commandLine []string) error {
 
 // deliver prints and saves a result, and returns what decides the exit status.
 func (f *runFlags) deliver(r *result.Result, interruption error, files *outputs, stdout, stderr io.Writer) error {
+	isDelivering.Store(true)
 	// A job's own data is only found once the job has been measured. Its result then goes to a new folder.
 	if files.clash != nil {
 		files.temporary = true
