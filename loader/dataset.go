@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,6 +73,19 @@ func (d *Dataset) Info() Info { return Info(d.info) }
 
 // Units is the number of units.
 func (d *Dataset) Units() int { return d.source.Units() }
+
+// Count is the exact number of samples in the units from first up to end, with those that cannot be read.
+// Where no index has that, it reads the head of each record, and all of a compressed file.
+func (d *Dataset) Count(ctx context.Context, first, end int) (int, error) {
+	first = min(max(first, 0), d.Units())
+	end = min(max(end, first), d.Units())
+	counter, ok := d.source.(format.Counter)
+	if !ok {
+		return end - first, nil
+	}
+	count, err := counter.Count(ctx, first, end)
+	return count, cmp.Or(d.Err(), err)
+}
 
 // Close closes the data set's files, and any that its readers or those of its shards still hold.
 // On a shard it does nothing.

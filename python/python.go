@@ -3,7 +3,7 @@ package python
 
 import "embed"
 
-// Sources holds the package's modules, as iobound/NAME.py, and the hook for a traced job, as iobound/trace/NAME.py.
+// Sources holds the package's modules, as iobound/NAME.py, the Loader, and the hook for a traced job, in iobound/trace.
 //
-//go:embed iobound/*.py iobound/trace/*.py
+//go:embed iobound/*.py iobound/loader/*.py iobound/trace/*.py
 var Sources embed.FS

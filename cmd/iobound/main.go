@@ -66,7 +66,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.Use = "iobound [DATA...] [-- COMMAND...]"
 	root.Version = versionLine()
 	root.SilenceUsage, root.SilenceErrors = true, true
-	root.AddCommand(newRunCommand(args), newInspectCommand(), newGPUsCommand(), newPackCommand(), newReportCommand(), newCheckCommand())
+	root.AddCommand(newRunCommand(args), newInspectCommand(), newGPUsCommand(), newPackCommand(), newReportCommand(), newCheckCommand(), newFeedCommand())
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})

@@ -67,6 +67,12 @@ type Source interface {
 	Shard(ctx context.Context, rank Rank, info *Info) (Source, error)
 }
 
+// Counter is a Source whose units may hold any number of samples. In all others, a unit is one.
+type Counter interface {
+	// Count says how often a cursor's Next returns before io.EOF, for the units from first up to end.
+	Count(ctx context.Context, first, end int) (int, error)
+}
+
 // Cursor reads the samples of a Source, for one goroutine.
 type Cursor interface {
 	// Select starts on the units from first up to end, which are within the source.

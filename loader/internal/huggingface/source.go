@@ -117,6 +117,16 @@ func (s *source) Extents(first, end int) (extents []format.Extent) {
 	return extents
 }
 
+// Count implements format.Counter. It counts rows, even where each of their images is a sample.
+func (s *source) Count(_ context.Context, first, end int) (count int, _ error) {
+	for first < end {
+		rows, units := s.spanAt(first, end)
+		count += rows.len()
+		first += units
+	}
+	return count, nil
+}
+
 func (s *source) NewCursor(ctx context.Context, options store.ReadOptions) (format.Cursor, error) {
 	if s.finder.err != nil {
 		return nil, s.finder.err

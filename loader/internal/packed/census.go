@@ -68,6 +68,22 @@ func (s *Set) TakeCensus(ctx context.Context, ranges []Range, recordBytes int64)
 	return total, err
 }
 
+// CountRanges is format.Counter's Count for a set that is not divided by an index.
+func (s *Set) CountRanges(ctx context.Context, first, end int, streams bool) (int, error) {
+	var ranges []Range
+	for first < end {
+		span := s.SpanAt(first, end)
+		ranges = append(ranges, s.rangeOf(span))
+		first += span.Len()
+	}
+	recordBytes := s.UnitBytes
+	if streams {
+		recordBytes = 0
+	}
+	census, err := s.TakeCensus(ctx, ranges, recordBytes)
+	return census.Images + census.Unusable, err
+}
+
 func (c *Census) count(ctx context.Context, scanner Scanner, offsets []int64) {
 	var sample, last format.Sample
 	for ctx.Err() == nil {

@@ -27,6 +27,10 @@ func (s rangeSource) Units() int { return s.set.Units() }
 
 func (s rangeSource) Extents(first, end int) []format.Extent { return s.set.RangeExtents(first, end) }
 
+func (s rangeSource) Count(ctx context.Context, first, end int) (int, error) {
+	return s.set.CountRanges(ctx, first, end, false)
+}
+
 func (s rangeSource) NewCursor(ctx context.Context, options store.ReadOptions) (format.Cursor, error) {
 	return s.set.NewRangeCursor(ctx, options), nil
 }

@@ -43,6 +43,10 @@ func (s *source) Units() int { return s.set.Units() }
 
 func (s *source) Extents(first, end int) []format.Extent { return s.set.RangeExtents(first, end) }
 
+func (s *source) Count(ctx context.Context, first, end int) (int, error) {
+	return s.set.CountRanges(ctx, first, end, s.streams())
+}
+
 func (s *source) NewCursor(ctx context.Context, options store.ReadOptions) (format.Cursor, error) {
 	return s.set.NewRangeCursor(ctx, options), nil
 }

@@ -28,6 +28,7 @@ func firstLine(module string) ([]byte, error) {
 		name := strings.ReplaceAll(strings.TrimSuffix(path, ".py"), "/", ".")
 		sources[strings.TrimSuffix(name, ".__init__")] = string(source)
 	}
+	sources["iobound"] = "" // all it does is import the Loader, which no probe needs
 	// Python reads a JSON object of strings as its own.
 	literal, err := json.Marshal(sources)
 	if err != nil {

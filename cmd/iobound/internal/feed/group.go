@@ -1,0 +1,96 @@
+package feed
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/iobound/iobound/dataset"
+	"github.com/iobound/iobound/decode"
+	"github.com/iobound/iobound/loader"
+)
+
+// group is some neighbours in a batch, which pass from a reader to a worker together.
+type group struct {
+	batch *batch
+	// first is the place of the first item in the batch.
+	first    int
+	cropSeed uint64
+	items    []item
+	// The others are only kept for their memory.
+	buffers []loader.Sample
+	jobs    []decode.Job
+	tensors []decode.Tensor
+}
+
+func newGroup(size int) *group {
+	return &group{items: make([]item, size), buffers: make([]loader.Sample, size), jobs: make([]decode.Job, size), tensors: make([]decode.Tensor, size)}
+}
+
+// read fills groups with their samples.
+func (p *pipeline) read(ctx context.Context) error {
+	var reader *loader.Reader
+	keepBytes := 3*imageBytes(p.data.Info()) + 16<<10
+	for {
+		g, err := receive(ctx, p.unread)
+		if err == nil && reader == nil {
+			if reader, err = p.data.NewReaderContext(ctx, loader.ReadOptions{}); err == nil {
+				defer reader.Close()
+			}
+		}
+		if err != nil {
+			return err
+		}
+		for i := 0; i < len(g.items) && g.batch.ctx.Err() == nil; i++ {
+			// Otherwise every buffer would in time grow to the size of the largest image.
+			if cap(g.buffers[i].Data) > keepBytes {
+				g.buffers[i] = loader.Sample{}
+			}
+			g.items[i].sample = &g.buffers[i]
+			p.data.read(reader, &g.items[i])
+		}
+		p.undecoded <- g
+	}
+}
+
+// decode turns groups into tensors in their batches' slots.
+func (p *pipeline) decode(ctx context.Context) error {
+	decoder, err := decode.New(p.options)
+	if err != nil {
+		return err
+	}
+	defer decoder.Close()
+	for {
+		g, err := receive(ctx, p.undecoded)
+		if err != nil {
+			return err
+		}
+		if g.batch.ctx.Err() == nil {
+			g.decode(decoder, p.layout.tensorBytes)
+		}
+		g.batch.release()
+		clear(g.items)
+		p.empty <- g
+		// A worker that never yields has its processor taken away during each cgo call, which costs context switches.
+		runtime.Gosched()
+	}
+}
+
+func (g *group) decode(decoder *decode.Decoder, tensorBytes int) {
+	jobs := g.jobs[:0]
+	for i, it := range g.items {
+		if it.err == nil {
+			g.tensors[i].Data = g.batch.memory[(g.first+i)*tensorBytes:][:tensorBytes:tensorBytes]
+			jobs = append(jobs, decode.Job{Source: dataset.Source(it.sample), Seed: g.cropSeed + uint64(it.index), Tensor: &g.tensors[i], Context: g.batch.ctx})
+		}
+	}
+	// The engines for CPUs are done when they return.
+	decoder.Submit(jobs, func() {})
+	for i := range g.items {
+		if g.items[i].err == nil {
+			g.items[i].err = jobs[0].Err
+			jobs = jobs[1:]
+		}
+		g.batch.record(g.first+i, &g.items[i])
+	}
+	clear(g.jobs)
+}
