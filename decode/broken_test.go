@@ -41,7 +41,7 @@ func TestBrokenImagesAreErrorsThatNameTheCause(t *testing.T) {
 				t.Errorf("%s decodes wrongly after a %s image", engine, c.want)
 			}
 		}
-		if engine == "turbo" {
+		if engine != "go" {
 			noTables := slices.Concat(whole[:tables], whole[frame:])
 			testkit.WantError(t, d.Decode(Source{Data: noTables}, 0, &Tensor{}), "corrupt JPEG", "Quantization table")
 		}

@@ -9,15 +9,17 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/iobound/iobound/decode/internal/fastjpeg"
 	"github.com/iobound/iobound/decode/internal/kernel"
 	"github.com/iobound/iobound/internal/libjpeg"
 	"github.com/iobound/iobound/internal/memory"
 )
 
-// Options configure a Decoder. The zero value is the train recipe, to float32, on the
-// fastest engine of this build.
+// Options configure a Decoder. The zero value is the train recipe, to float32, on engine
+// turbo, or on engine go in a build without it.
 type Options struct {
-	// Engine is "turbo" (libjpeg-turbo and vector code) or "go" (the portable reference).
+	// Engine is "turbo" (libjpeg-turbo and vector code), "fast" (the same pixels from iobound's own
+	// JPEG decoder, which works on several jobs at once) or "go" (the portable reference).
 	Engine string
 	Recipe Recipe
 	// Pixels is "float32" (normalised, a plane a channel) or "uint8" (channels interleaved).
@@ -54,6 +56,8 @@ type Job struct {
 	ResizeTime time.Duration
 	// MemoryWait is how long the image waited until others had left it enough memory.
 	MemoryWait time.Duration
+	// FellBack is set if engine fast left the image to engine turbo.
+	FellBack bool
 }
 
 // Decoder holds one goroutine's buffers. It is not safe for concurrent use.
@@ -62,6 +66,7 @@ type Job struct {
 type Decoder struct {
 	options Options
 	jpeg    *libjpeg.Decoder // nil on engine go
+	fast    *fastEngine      // nil on other engines
 	memory  *memory.Account
 	seed    rand.PCG
 	rng     *rand.Rand
@@ -78,7 +83,10 @@ func New(options Options) (*Decoder, error) {
 	}
 	d := &Decoder{options: options}
 	d.rng = rand.New(&d.seed)
-	if options.Engine == "turbo" {
+	if options.Engine == "fast" {
+		d.fast = &fastEngine{decoder: fastjpeg.NewDecoder()}
+	}
+	if options.Engine != "go" {
 		if d.jpeg, err = libjpeg.NewDecoder(); err != nil {
 			return nil, err
 		}
@@ -95,10 +103,10 @@ func (o Options) Complete() (Options, error) {
 		o.Engine = "turbo"
 	case o.Engine == "":
 		o.Engine = "go"
-	case o.Engine == "turbo" && !hasTurbo:
-		return o, fmt.Errorf("this build has only engine go; for engine turbo, %s", libjpeg.HowToGet)
-	case o.Engine != "turbo" && o.Engine != "go":
-		return o, fmt.Errorf("unknown engine %q: use turbo or go", o.Engine)
+	case o.Engine != "turbo" && o.Engine != "fast" && o.Engine != "go":
+		return o, fmt.Errorf("unknown engine %q: use turbo, fast or go", o.Engine)
+	case o.Engine != "go" && !hasTurbo:
+		return o, fmt.Errorf("this build has only engine go; for engine %s, %s", o.Engine, libjpeg.HowToGet)
 	}
 	switch o.Pixels {
 	case "":
@@ -117,10 +125,24 @@ func (o Options) Complete() (Options, error) {
 
 // Library names the code behind an engine of this build, with its version.
 func Library(engine string) string {
-	if engine == "turbo" {
+	switch engine {
+	case "turbo":
 		return fmt.Sprintf("libjpeg-turbo %s, %s", libjpeg.Version(), kernel.Name())
+	case "fast":
+		return "iobound's JPEG decoder, " + Library("turbo")
 	}
 	return "image/jpeg, imaging"
+}
+
+// FastestEngine names the quickest engine of this build on this CPU.
+func FastestEngine() string {
+	switch {
+	case libjpeg.Version() == "":
+		return "go"
+	case fastjpeg.Accelerated():
+		return "fast"
+	}
+	return "turbo"
 }
 
 // Close frees the decoder.
@@ -134,17 +156,27 @@ func (d *Decoder) Close() {
 
 // Submit decodes a group of images and calls done once every job has its outcome. An engine
 // may call done after Submit has returned, from another goroutine; until then the jobs are its own.
+//
+// Engine fast works on four jobs at a time, in any order, and reaches its full speed with about 16.
 func (d *Decoder) Submit(jobs []Job, done func()) {
 	for i := range jobs {
-		jobs[i].GoTime, jobs[i].ResizeTime, jobs[i].MemoryWait = 0, 0, 0
-		jobs[i].Err = d.run(&jobs[i])
+		jobs[i].GoTime, jobs[i].ResizeTime, jobs[i].MemoryWait, jobs[i].FellBack = 0, 0, 0, false
+	}
+	if d.fast != nil {
+		d.interleave(jobs)
+	} else {
+		for i := range jobs {
+			d.run(&jobs[i], d.decode)
+		}
 	}
 	done()
 }
 
 // Decode decodes one image into the tensor.
 func (d *Decoder) Decode(source Source, seed uint64, tensor *Tensor) error {
-	return d.run(&Job{Source: source, Seed: seed, Tensor: tensor})
+	jobs := []Job{{Source: source, Seed: seed, Tensor: tensor}}
+	d.Submit(jobs, func() {})
+	return jobs[0].Err
 }
 
 func (d *Decoder) decode(job *Job) error {

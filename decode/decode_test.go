@@ -17,7 +17,7 @@ func engines() []string {
 	if libjpeg.Version() == "" {
 		return []string{"go"}
 	}
-	return []string{"go", "turbo"}
+	return []string{"go", "turbo", "fast"}
 }
 
 // newDecoder makes a decoder to uint8, after any edits to its options.
@@ -219,7 +219,7 @@ func TestSliversDecode(t *testing.T) {
 
 func TestBadOptionsAreRefused(t *testing.T) {
 	for want, edit := range map[string]func(*Options){
-		"unknown engine":     func(o *Options) { o.Engine = "fast" },
+		"unknown engine":     func(o *Options) { o.Engine = "quick" },
 		"unknown pixel type": func(o *Options) { o.Pixels = "half" },
 		"unknown recipe":     func(o *Options) { o.Recipe.Name = "test" },
 		"1 or 3 channels":    func(o *Options) { o.Recipe.Channels = 224 },

@@ -10,12 +10,12 @@ import (
 	"github.com/iobound/iobound/internal/codec"
 )
 
-// run decodes a job within the process's bound on memory.
-func (d *Decoder) run(job *Job) error {
+// run gives a job its outcome, within the process's bound on memory.
+func (d *Decoder) run(job *Job, decode func(*Job) error) {
 	given := job.Tensor.Data
-	err := d.decode(job)
+	job.Err = decode(job)
 	if job.Use != nil {
-		if err == nil {
+		if job.Err == nil {
 			job.Use(job.Tensor)
 		}
 		if cap(job.Tensor.Data) != cap(given) {
@@ -26,7 +26,6 @@ func (d *Decoder) run(job *Job) error {
 		d.pixels = kernel.Image{}
 	}
 	d.memory.Release()
-	return err
 }
 
 // reserve waits for the memory that decoding needs, and for that of the tensor.

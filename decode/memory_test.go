@@ -33,7 +33,8 @@ func TestEveryKindOfLargeImageWaitsForMemoryAndGivesItBack(t *testing.T) {
 				{Source: Source{Data: testkit.JPEG(500, 375, 1)}, Tensor: &Tensor{}, Context: ended},
 				{Source: source, Tensor: &Tensor{}, Use: func(t *Tensor) { used = len(t.Data) }},
 			}
-			d.Submit(jobs, func() {})
+			d.Submit(jobs[:2], func() {})
+			d.Submit(jobs[2:], func() {})
 			if !errors.Is(jobs[0].Err, context.Canceled) || jobs[1].Err != nil {
 				t.Errorf("%s, %s: without a turn, the large one gave %v and the small one %v", engine, kind, jobs[0].Err, jobs[1].Err)
 			}

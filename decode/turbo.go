@@ -12,15 +12,18 @@ import (
 // box filter, and on its own would leave pixels visibly unlike a bilinear resize.
 const minScaleAfterReducing = 2
 
-// runLibjpeg decodes only the pixels that the resize will touch.
-func (d *Decoder) runLibjpeg(job *Job) error {
-	width, height, err := d.jpeg.Open(job.Source.Data)
+// jpegPart is the pixels of a JPEG that a plan's resize will touch.
+type jpegPart struct {
+	plan    Plan
+	request libjpeg.Request
+	// x and y map the tensor onto the reduced image.
+	x, y kernel.Axis
+}
+
+func (d *Decoder) planJPEG(size image.Point, seed uint64) (jpegPart, error) {
+	p, err := d.Plan(size, seed)
 	if err != nil {
-		return err
-	}
-	p, err := d.Plan(image.Pt(width, height), job.Seed)
-	if err != nil {
-		return err
+		return jpegPart{}, err
 	}
 	x, y := p.axes()
 	reduce := 1
@@ -28,19 +31,31 @@ func (d *Decoder) runLibjpeg(job *Job) error {
 		reduce *= 2
 	}
 	x, y = x.Reduced(reduce).Reach(), y.Reduced(reduce).Reach()
-
 	request := libjpeg.Request{Reduce: reduce, X: x.Min, Y: y.Min, Width: x.Max - x.Min, Height: y.Max - y.Min, Grey: d.grey()}
-	decoded := image.Pt(request.Width+libjpeg.MaxWidening, request.Height)
-	if err := d.reserve(job, p, rgbxBytes(decoded)+d.jpeg.BufferBytes()); err != nil {
+	return jpegPart{plan: p, request: request, x: x, y: y}, nil
+}
+
+// runLibjpeg decodes only the pixels that the resize will touch.
+func (d *Decoder) runLibjpeg(job *Job) error {
+	width, height, err := d.jpeg.Open(job.Source.Data)
+	if err != nil {
+		return err
+	}
+	part, err := d.planJPEG(image.Pt(width, height), job.Seed)
+	if err != nil {
+		return err
+	}
+	decoded := image.Pt(part.request.Width+libjpeg.MaxWidening, part.request.Height)
+	if err := d.reserve(job, part.plan, rgbxBytes(decoded)+d.jpeg.BufferBytes()); err != nil {
 		return err
 	}
 	d.pixels.Reset(decoded.X, decoded.Y)
-	left, err := d.jpeg.Decode(request, d.pixels.Pix, d.pixels.Stride)
+	left, err := d.jpeg.Decode(part.request, d.pixels.Pix, d.pixels.Stride)
 	if err != nil {
 		return err
 	}
 	defer job.timeResize(time.Now())
-	d.resize(x.Shift(left), y.Shift(y.Min), p.Flip, job.Tensor)
+	d.resize(part.x.Shift(left), part.y.Shift(part.y.Min), part.plan.Flip, job.Tensor)
 	return nil
 }
 

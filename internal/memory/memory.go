@@ -101,13 +101,19 @@ func (a *Account) Close() {
 	}
 }
 
+// Owns reports whether so many bytes fit in the decoder's own part.
+func (a *Account) Owns(bytes int64) bool {
+	own := a.pool.size / 2 / max(1, a.pool.accounts.Load())
+	return bytes <= min(max(own, leastOwn), mostOwn)
+}
+
 // Reserve waits until an image that needs so many bytes can be decoded, and must be followed by Release.
 // An image that needs more than the pool has it to itself. One that the machine cannot hold is an error.
 func (a *Account) Reserve(ctx context.Context, bytes int64) (waited time.Duration, err error) {
-	p := a.pool
-	if own := p.size / 2 / max(1, p.accounts.Load()); bytes <= min(max(own, leastOwn), mostOwn) {
+	if a.Owns(bytes) {
 		return 0, nil
 	}
+	p := a.pool
 	turn := min(bytes, p.size)
 	start := time.Now()
 	err = p.turns.Acquire(ctx, turn)

@@ -36,3 +36,28 @@ func storeFence()
 //
 //go:noescape
 func packAVX2(dst []byte, src []byte)
+
+// inverseDCT8AVX2 is inverseDCTGo for one or more blocks of size 8.
+//
+//go:noescape
+func inverseDCT8AVX2(dst []byte, stride int, step int, blocks *int16, blockBytes int, count int, quantisation *int16, basis *int16) bool
+
+// inverseDCT4AVX2 is inverseDCTGo for one or more blocks of size 4.
+//
+//go:noescape
+func inverseDCT4AVX2(dst []byte, stride int, step int, blocks *int16, blockBytes int, count int, quantisation *int16, basis *int16) bool
+
+// inverseDCT2AVX2 is inverseDCTGo for one or more blocks of size 2.
+//
+//go:noescape
+func inverseDCT2AVX2(dst []byte, stride int, step int, blocks *int16, blockBytes int, count int, quantisation *int16, basis *int16) bool
+
+// upsampleAVX2 is upsampleGo for whole vectors.
+//
+//go:noescape
+func upsampleAVX2(dst []byte, near []byte, far []byte, evenRounding int16, oddRounding int16)
+
+// toRGBXAVX2 is toRGBXGo for a multiple of 16 pixels.
+//
+//go:noescape
+func toRGBXAVX2(dst []byte, luma []byte, cb []byte, cr []byte)

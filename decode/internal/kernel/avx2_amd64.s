@@ -315,3 +315,539 @@ DATA join<>+8(SB)/8, $0x0000000400000002
 DATA join<>+16(SB)/8, $0x0000000600000005
 DATA join<>+24(SB)/8, $0x0000000700000003
 GLOBL join<>(SB), RODATA|NOPTR, $32
+
+// func inverseDCT8AVX2(dst []byte, stride int, step int, blocks *int16, blockBytes int, count int, quantisation *int16, basis *int16) bool
+// Requires: AVX, AVX2
+TEXT ·inverseDCT8AVX2(SB), NOSPLIT, $0-81
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         stride+24(FP), CX
+	MOVQ         basis+72(FP), DX
+	MOVL         $0x00000000, BX
+	VMOVD        BX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         step+32(FP), BX
+	MOVQ         blocks+40(FP), SI
+	MOVQ         blockBytes+48(FP), DI
+	MOVQ         count+56(FP), R8
+	MOVQ         quantisation+64(FP), R9
+
+block:
+	VPXOR        Y0, Y0, Y1
+	VMOVDQU      (SI), Y2
+	VPMULLW      (R9), Y2, Y2
+	VMOVDQU      Y1, (SI)
+	VMOVDQU      32(SI), Y3
+	VPMULLW      32(R9), Y3, Y3
+	VMOVDQU      Y1, 32(SI)
+	VMOVDQU      64(SI), Y4
+	VPMULLW      64(R9), Y4, Y4
+	VMOVDQU      Y1, 64(SI)
+	VMOVDQU      96(SI), Y5
+	VPMULLW      96(R9), Y5, Y5
+	VMOVDQU      Y1, 96(SI)
+	VMOVDQU      half8_11<>+0(SB), Y1
+	VPMADDWD     (DX), Y2, Y6
+	VPSUBD       Y6, Y1, Y6
+	VPMADDWD     32(DX), Y3, Y7
+	VPADDD       Y7, Y6, Y8
+	VPSUBD       Y7, Y6, Y6
+	VPMADDWD     128(DX), Y2, Y2
+	VPSUBD       Y2, Y1, Y1
+	VPMADDWD     160(DX), Y3, Y2
+	VPADDD       Y2, Y1, Y3
+	VPSUBD       Y2, Y1, Y1
+	VPMADDWD     64(DX), Y4, Y2
+	VPMADDWD     96(DX), Y5, Y7
+	VPADDD       Y2, Y7, Y2
+	VPADDD       Y2, Y6, Y7
+	VPSRAD       $0x0b, Y7, Y7
+	VPSUBD       Y2, Y6, Y2
+	VPSRAD       $0x0b, Y2, Y2
+	VPMADDWD     192(DX), Y4, Y6
+	VPMADDWD     224(DX), Y5, Y9
+	VPADDD       Y6, Y9, Y6
+	VPADDD       Y6, Y1, Y9
+	VPSRAD       $0x0b, Y9, Y9
+	VPSUBD       Y6, Y1, Y1
+	VPSRAD       $0x0b, Y1, Y1
+	VPMADDWD     320(DX), Y4, Y6
+	VPMADDWD     352(DX), Y5, Y10
+	VPADDD       Y6, Y10, Y6
+	VPADDD       Y6, Y3, Y10
+	VPSRAD       $0x0b, Y10, Y10
+	VPSUBD       Y6, Y3, Y3
+	VPSRAD       $0x0b, Y3, Y3
+	VPMADDWD     448(DX), Y4, Y4
+	VPMADDWD     480(DX), Y5, Y5
+	VPADDD       Y4, Y5, Y4
+	VPADDD       Y4, Y8, Y5
+	VPSRAD       $0x0b, Y5, Y5
+	VPSUBD       Y4, Y8, Y4
+	VPSRAD       $0x0b, Y4, Y4
+	VPACKSSDW    Y9, Y7, Y6
+	VPACKSSDW    Y5, Y10, Y5
+	VPACKSSDW    Y3, Y4, Y3
+	VPACKSSDW    Y2, Y1, Y1
+	VSHUFPS      $0x88, Y5, Y6, Y2
+	VSHUFPS      $0x88, Y1, Y3, Y4
+	VINSERTI128  $0x01, X4, Y2, Y7
+	VPERM2I128   $0x31, Y4, Y2, Y2
+	VSHUFPS      $0xdd, Y5, Y6, Y4
+	VSHUFPS      $0xdd, Y1, Y3, Y1
+	VINSERTI128  $0x01, X1, Y4, Y3
+	VPERM2I128   $0x31, Y1, Y4, Y1
+	VMOVDQU      half8_18<>+0(SB), Y4
+	VPMADDWD     (DX), Y7, Y5
+	VPSUBD       Y5, Y4, Y5
+	VPMADDWD     32(DX), Y3, Y6
+	VPADDD       Y6, Y5, Y8
+	VPSUBD       Y6, Y5, Y5
+	VPMADDWD     128(DX), Y7, Y6
+	VPSUBD       Y6, Y4, Y4
+	VPMADDWD     160(DX), Y3, Y3
+	VPADDD       Y3, Y4, Y6
+	VPSUBD       Y3, Y4, Y4
+	VPMADDWD     64(DX), Y2, Y3
+	VPMADDWD     96(DX), Y1, Y7
+	VPADDD       Y3, Y7, Y3
+	VPADDD       Y3, Y5, Y7
+	VPSRAD       $0x12, Y7, Y7
+	VPSUBD       Y3, Y5, Y3
+	VPSRAD       $0x12, Y3, Y3
+	VPMADDWD     192(DX), Y2, Y5
+	VPMADDWD     224(DX), Y1, Y9
+	VPADDD       Y5, Y9, Y5
+	VPADDD       Y5, Y4, Y9
+	VPSRAD       $0x12, Y9, Y9
+	VPSUBD       Y5, Y4, Y4
+	VPSRAD       $0x12, Y4, Y4
+	VPMADDWD     320(DX), Y2, Y5
+	VPMADDWD     352(DX), Y1, Y10
+	VPADDD       Y5, Y10, Y5
+	VPADDD       Y5, Y6, Y10
+	VPSRAD       $0x12, Y10, Y10
+	VPSUBD       Y5, Y6, Y5
+	VPSRAD       $0x12, Y5, Y5
+	VPMADDWD     448(DX), Y2, Y2
+	VPMADDWD     480(DX), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPADDD       Y1, Y8, Y2
+	VPSRAD       $0x12, Y2, Y2
+	VPSUBD       Y1, Y8, Y1
+	VPSRAD       $0x12, Y1, Y1
+	VPACKSSDW    Y9, Y7, Y6
+	VPACKSSDW    Y2, Y10, Y2
+	VPACKSSDW    Y5, Y1, Y1
+	VPACKSSDW    Y3, Y4, Y3
+	VPABSW       Y6, Y4
+	VPOR         Y4, Y0, Y0
+	VPABSW       Y2, Y4
+	VPOR         Y4, Y0, Y0
+	VPABSW       Y1, Y4
+	VPOR         Y4, Y0, Y0
+	VPABSW       Y3, Y4
+	VPOR         Y4, Y0, Y0
+	VPACKSSWB    Y2, Y6, Y2
+	VPXOR        midGrey8<>+0(SB), Y2, Y2
+	VPSHUFB      byRow8<>+0(SB), Y2, Y2
+	VPACKSSWB    Y3, Y1, Y1
+	VPXOR        midGrey8<>+0(SB), Y1, Y1
+	VPSHUFB      byRow8<>+0(SB), Y1, Y1
+	VPUNPCKLDQ   Y1, Y2, Y3
+	VPUNPCKHDQ   Y1, Y2, Y1
+	MOVQ         AX, R10
+	VMOVQ        X3, (R10)
+	VMOVHPS      X3, (R10)(CX*1)
+	LEAQ         (R10)(CX*2), R10
+	VMOVQ        X1, (R10)
+	VMOVHPS      X1, (R10)(CX*1)
+	LEAQ         (R10)(CX*2), R10
+	VEXTRACTI128 $0x01, Y3, X3
+	VMOVQ        X3, (R10)
+	VMOVHPS      X3, (R10)(CX*1)
+	LEAQ         (R10)(CX*2), R10
+	VEXTRACTI128 $0x01, Y1, X1
+	VMOVQ        X1, (R10)
+	VMOVHPS      X1, (R10)(CX*1)
+	LEAQ         (R10)(CX*2), R10
+	ADDQ         BX, AX
+	ADDQ         DI, SI
+	DECQ         R8
+	JNZ          block
+	MOVL         $0xfe00fe00, AX
+	VMOVD        AX, X1
+	VPBROADCASTD X1, Y1
+	VPTEST       Y1, Y0
+	SETEQ        AL
+	MOVB         AL, ret+80(FP)
+	VZEROUPPER
+	RET
+
+DATA half8_11<>+0(SB)/8, $0x0000040000000400
+DATA half8_11<>+8(SB)/8, $0x0000040000000400
+DATA half8_11<>+16(SB)/8, $0x0000040000000400
+DATA half8_11<>+24(SB)/8, $0x0000040000000400
+GLOBL half8_11<>(SB), RODATA|NOPTR, $32
+
+DATA half8_18<>+0(SB)/8, $0x0002000000020000
+DATA half8_18<>+8(SB)/8, $0x0002000000020000
+DATA half8_18<>+16(SB)/8, $0x0002000000020000
+DATA half8_18<>+24(SB)/8, $0x0002000000020000
+GLOBL half8_18<>(SB), RODATA|NOPTR, $32
+
+DATA midGrey8<>+0(SB)/8, $0x8080808080808080
+DATA midGrey8<>+8(SB)/8, $0x8080808080808080
+DATA midGrey8<>+16(SB)/8, $0x8080808080808080
+DATA midGrey8<>+24(SB)/8, $0x8080808080808080
+GLOBL midGrey8<>(SB), RODATA|NOPTR, $32
+
+DATA byRow8<>+0(SB)/8, $0x0d0905010c080400
+DATA byRow8<>+8(SB)/8, $0x0f0b07030e0a0602
+DATA byRow8<>+16(SB)/8, $0x0d0905010c080400
+DATA byRow8<>+24(SB)/8, $0x0f0b07030e0a0602
+GLOBL byRow8<>(SB), RODATA|NOPTR, $32
+
+// func inverseDCT4AVX2(dst []byte, stride int, step int, blocks *int16, blockBytes int, count int, quantisation *int16, basis *int16) bool
+// Requires: AVX, AVX2
+TEXT ·inverseDCT4AVX2(SB), NOSPLIT, $0-81
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         stride+24(FP), CX
+	MOVQ         basis+72(FP), DX
+	MOVL         $0x00000000, BX
+	VMOVD        BX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         step+32(FP), BX
+	MOVQ         blocks+40(FP), SI
+	MOVQ         blockBytes+48(FP), DI
+	MOVQ         count+56(FP), R8
+	MOVQ         quantisation+64(FP), R9
+
+block:
+	VPXOR        Y0, Y0, Y1
+	VMOVDQU      (SI), Y2
+	VPMULLW      (R9), Y2, Y2
+	VMOVDQU      Y1, (SI)
+	VMOVDQU      32(SI), Y3
+	VPMULLW      32(R9), Y3, Y3
+	VMOVDQU      Y1, 32(SI)
+	VMOVDQU      64(SI), Y4
+	VPMULLW      64(R9), Y4, Y4
+	VMOVDQU      Y1, 64(SI)
+	VMOVDQU      96(SI), Y5
+	VPMULLW      96(R9), Y5, Y5
+	VMOVDQU      Y1, 96(SI)
+	VMOVDQU      half4_12<>+0(SB), Y1
+	VPMADDWD     (DX), Y2, Y2
+	VPSUBD       Y2, Y1, Y1
+	VPMADDWD     32(DX), Y3, Y2
+	VPADDD       Y2, Y1, Y3
+	VPSUBD       Y2, Y1, Y1
+	VPMADDWD     64(DX), Y4, Y2
+	VPMADDWD     96(DX), Y5, Y8
+	VPADDD       Y2, Y8, Y2
+	VPADDD       Y2, Y1, Y8
+	VPSRAD       $0x0c, Y8, Y8
+	VPSUBD       Y2, Y1, Y1
+	VPSRAD       $0x0c, Y1, Y1
+	VPMADDWD     192(DX), Y4, Y2
+	VPMADDWD     224(DX), Y5, Y4
+	VPADDD       Y2, Y4, Y2
+	VPADDD       Y2, Y3, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPSUBD       Y2, Y3, Y2
+	VPSRAD       $0x0c, Y2, Y2
+	VPACKSSDW    Y4, Y8, Y3
+	VPACKSSDW    Y1, Y2, Y1
+	VPABSW       Y3, Y2
+	VPSRLW       $0x05, Y2, Y2
+	VPOR         Y2, Y0, Y0
+	VPABSW       Y1, Y2
+	VPSRLW       $0x05, Y2, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      half4_19<>+0(SB), Y2
+	VPMADDWD     512(DX), Y3, Y4
+	VPMADDWD     512(DX), Y1, Y5
+	VPHADDD      Y5, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X6
+	VPSUBD       Y4, Y2, Y4
+	VPADDD       Y6, Y4, Y5
+	VPSRAD       $0x13, Y5, Y5
+	VPSUBD       Y6, Y4, Y4
+	VPSRAD       $0x13, Y4, Y4
+	VPMADDWD     544(DX), Y3, Y3
+	VPMADDWD     544(DX), Y1, Y1
+	VPHADDD      Y1, Y3, Y1
+	VEXTRACTI128 $0x01, Y1, X6
+	VPSUBD       Y1, Y2, Y1
+	VPADDD       Y6, Y1, Y2
+	VPSRAD       $0x13, Y2, Y2
+	VPSUBD       Y6, Y1, Y1
+	VPSRAD       $0x13, Y1, Y1
+	VPACKSSDW    X2, X5, X6
+	VPACKSSDW    X4, X1, X7
+	VPABSW       Y6, Y1
+	VPOR         Y1, Y0, Y0
+	VPABSW       Y7, Y1
+	VPOR         Y1, Y0, Y0
+	VPACKSSWB    Y7, Y6, Y1
+	VPXOR        midGrey4<>+0(SB), Y1, Y1
+	VPSHUFB      byRow4<>+0(SB), Y1, Y1
+	MOVQ         AX, R10
+	VPEXTRD      $0x00, X1, (R10)
+	ADDQ         CX, R10
+	VPEXTRD      $0x01, X1, (R10)
+	ADDQ         CX, R10
+	VPEXTRD      $0x02, X1, (R10)
+	ADDQ         CX, R10
+	VPEXTRD      $0x03, X1, (R10)
+	ADDQ         CX, R10
+	ADDQ         BX, AX
+	ADDQ         DI, SI
+	DECQ         R8
+	JNZ          block
+	MOVL         $0xfe00fe00, AX
+	VMOVD        AX, X1
+	VPBROADCASTD X1, Y1
+	VPTEST       Y1, Y0
+	SETEQ        AL
+	MOVB         AL, ret+80(FP)
+	VZEROUPPER
+	RET
+
+DATA half4_12<>+0(SB)/8, $0x0000080000000800
+DATA half4_12<>+8(SB)/8, $0x0000080000000800
+DATA half4_12<>+16(SB)/8, $0x0000080000000800
+DATA half4_12<>+24(SB)/8, $0x0000080000000800
+GLOBL half4_12<>(SB), RODATA|NOPTR, $32
+
+DATA half4_19<>+0(SB)/8, $0x0004000000040000
+DATA half4_19<>+8(SB)/8, $0x0004000000040000
+DATA half4_19<>+16(SB)/8, $0x0004000000040000
+DATA half4_19<>+24(SB)/8, $0x0004000000040000
+GLOBL half4_19<>(SB), RODATA|NOPTR, $32
+
+DATA midGrey4<>+0(SB)/8, $0x8080808080808080
+DATA midGrey4<>+8(SB)/8, $0x8080808080808080
+DATA midGrey4<>+16(SB)/8, $0x8080808080808080
+DATA midGrey4<>+24(SB)/8, $0x8080808080808080
+GLOBL midGrey4<>(SB), RODATA|NOPTR, $32
+
+DATA byRow4<>+0(SB)/8, $0x0d0905010c080400
+DATA byRow4<>+8(SB)/8, $0x0f0b07030e0a0602
+DATA byRow4<>+16(SB)/8, $0x0d0905010c080400
+DATA byRow4<>+24(SB)/8, $0x0f0b07030e0a0602
+GLOBL byRow4<>(SB), RODATA|NOPTR, $32
+
+// func inverseDCT2AVX2(dst []byte, stride int, step int, blocks *int16, blockBytes int, count int, quantisation *int16, basis *int16) bool
+// Requires: AVX, AVX2
+TEXT ·inverseDCT2AVX2(SB), NOSPLIT, $0-81
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         stride+24(FP), CX
+	MOVQ         basis+72(FP), DX
+	MOVL         $0x00000000, BX
+	VMOVD        BX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         step+32(FP), BX
+	MOVQ         blocks+40(FP), SI
+	MOVQ         blockBytes+48(FP), DI
+	MOVQ         count+56(FP), R8
+	MOVQ         quantisation+64(FP), R9
+
+block:
+	VPXOR        Y0, Y0, Y1
+	VMOVDQU      (SI), Y2
+	VPMULLW      (R9), Y2, Y2
+	VMOVDQU      Y1, (SI)
+	VMOVDQU      32(SI), Y3
+	VPMULLW      32(R9), Y3, Y3
+	VMOVDQU      Y1, 32(SI)
+	VMOVDQU      64(SI), Y3
+	VPMULLW      64(R9), Y3, Y3
+	VMOVDQU      Y1, 64(SI)
+	VMOVDQU      96(SI), Y5
+	VPMULLW      96(R9), Y5, Y5
+	VMOVDQU      Y1, 96(SI)
+	VMOVDQU      half2_13<>+0(SB), Y1
+	VPMADDWD     (DX), Y2, Y2
+	VPSUBD       Y2, Y1, Y1
+	VPMADDWD     64(DX), Y3, Y2
+	VPMADDWD     96(DX), Y5, Y3
+	VPADDD       Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y3
+	VPSRAD       $0x0d, Y3, Y3
+	VPSUBD       Y2, Y1, Y1
+	VPSRAD       $0x0d, Y1, Y1
+	VPACKSSDW    Y1, Y3, Y1
+	VPABSW       Y1, Y2
+	VPSRLW       $0x05, Y2, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      half2_20<>+0(SB), Y2
+	VPMADDWD     512(DX), Y1, Y1
+	VPHADDD      Y1, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X4
+	VPSUBD       Y1, Y2, Y1
+	VPADDD       Y4, Y1, Y2
+	VPSRAD       $0x14, Y2, Y2
+	VPSUBD       Y4, Y1, Y1
+	VPSRAD       $0x14, Y1, Y1
+	VPACKSSDW    X1, X2, X4
+	VPABSW       Y4, Y1
+	VPOR         Y1, Y0, Y0
+	VPACKSSWB    Y4, Y4, Y1
+	VPXOR        midGrey2<>+0(SB), Y1, Y1
+	VPSHUFB      byRow2<>+0(SB), Y1, Y1
+	MOVQ         AX, R10
+	VPEXTRW      $0x00, X1, (R10)
+	ADDQ         CX, R10
+	VPEXTRW      $0x02, X1, (R10)
+	ADDQ         CX, R10
+	ADDQ         BX, AX
+	ADDQ         DI, SI
+	DECQ         R8
+	JNZ          block
+	MOVL         $0xfe00fe00, AX
+	VMOVD        AX, X1
+	VPBROADCASTD X1, Y1
+	VPTEST       Y1, Y0
+	SETEQ        AL
+	MOVB         AL, ret+80(FP)
+	VZEROUPPER
+	RET
+
+DATA half2_13<>+0(SB)/8, $0x0000100000001000
+DATA half2_13<>+8(SB)/8, $0x0000100000001000
+DATA half2_13<>+16(SB)/8, $0x0000100000001000
+DATA half2_13<>+24(SB)/8, $0x0000100000001000
+GLOBL half2_13<>(SB), RODATA|NOPTR, $32
+
+DATA half2_20<>+0(SB)/8, $0x0008000000080000
+DATA half2_20<>+8(SB)/8, $0x0008000000080000
+DATA half2_20<>+16(SB)/8, $0x0008000000080000
+DATA half2_20<>+24(SB)/8, $0x0008000000080000
+GLOBL half2_20<>(SB), RODATA|NOPTR, $32
+
+DATA midGrey2<>+0(SB)/8, $0x8080808080808080
+DATA midGrey2<>+8(SB)/8, $0x8080808080808080
+DATA midGrey2<>+16(SB)/8, $0x8080808080808080
+DATA midGrey2<>+24(SB)/8, $0x8080808080808080
+GLOBL midGrey2<>(SB), RODATA|NOPTR, $32
+
+DATA byRow2<>+0(SB)/8, $0x0d0905010c080400
+DATA byRow2<>+8(SB)/8, $0x0f0b07030e0a0602
+DATA byRow2<>+16(SB)/8, $0x0d0905010c080400
+DATA byRow2<>+24(SB)/8, $0x0f0b07030e0a0602
+GLOBL byRow2<>(SB), RODATA|NOPTR, $32
+
+// func upsampleAVX2(dst []byte, near []byte, far []byte, evenRounding int16, oddRounding int16)
+// Requires: AVX, AVX2
+TEXT ·upsampleAVX2(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         near_base+24(FP), DX
+	MOVQ         far_base+48(FP), BX
+	MOVWLSX      evenRounding+72(FP), SI
+	VMOVD        SI, X0
+	VPBROADCASTW X0, Y0
+	MOVWLSX      oddRounding+74(FP), SI
+	VMOVD        SI, X1
+	VPBROADCASTW X1, Y1
+	MOVL         $0x00030003, SI
+	VMOVD        SI, X2
+	VPBROADCASTD X2, Y2
+
+vector:
+	VPMOVZXBW 1(DX), Y3
+	VPMULLW   Y2, Y3, Y3
+	VPMOVZXBW 1(BX), Y4
+	VPADDW    Y3, Y4, Y3
+	VPMULLW   Y2, Y3, Y3
+	VPMOVZXBW (DX), Y4
+	VPMULLW   Y2, Y4, Y4
+	VPMOVZXBW (BX), Y5
+	VPADDW    Y4, Y5, Y4
+	VPADDW    Y0, Y3, Y5
+	VPADDW    Y4, Y5, Y4
+	VPSRLW    $0x04, Y4, Y4
+	VPMOVZXBW 2(DX), Y5
+	VPMULLW   Y2, Y5, Y5
+	VPMOVZXBW 2(BX), Y6
+	VPADDW    Y5, Y6, Y5
+	VPADDW    Y1, Y3, Y3
+	VPADDW    Y5, Y3, Y3
+	VPSRLW    $0x04, Y3, Y3
+	VPSLLW    $0x08, Y3, Y3
+	VPOR      Y3, Y4, Y4
+	VMOVDQU   Y4, (AX)
+	ADDQ      $0x10, DX
+	ADDQ      $0x10, BX
+	ADDQ      $0x20, AX
+	SUBQ      $0x20, CX
+	JGT       vector
+	VZEROUPPER
+	RET
+
+// func toRGBXAVX2(dst []byte, luma []byte, cb []byte, cr []byte)
+// Requires: AVX, AVX2
+TEXT ·toRGBXAVX2(SB), NOSPLIT, $0-96
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         luma_len+32(FP), CX
+	MOVQ         luma_base+24(FP), DX
+	MOVQ         cb_base+48(FP), BX
+	MOVQ         cr_base+72(FP), SI
+	MOVL         $0x33743374, DI
+	VMOVD        DI, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x62d162d1, DI
+	VMOVD        DI, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0xa497d3f3, DI
+	VMOVD        DI, X2
+	VPBROADCASTD X2, Y2
+	MOVL         $0x00800080, DI
+	VMOVD        DI, X3
+	VPBROADCASTD X3, Y3
+	MOVL         $0x00004000, DI
+	VMOVD        DI, X4
+	VPBROADCASTD X4, Y4
+	MOVL         $0x00ff00ff, DI
+	VMOVD        DI, X5
+	VPBROADCASTD X5, Y5
+	XORQ         DI, DI
+
+vector:
+	VPMOVZXBW    (DX)(DI*1), Y6
+	VPMOVZXBW    (BX)(DI*1), Y7
+	VPSUBW       Y3, Y7, Y7
+	VPMOVZXBW    (SI)(DI*1), Y8
+	VPSUBW       Y3, Y8, Y8
+	VPUNPCKHWD   Y8, Y7, Y9
+	VPMADDWD     Y2, Y9, Y9
+	VPADDD       Y4, Y9, Y9
+	VPSRAD       $0x0f, Y9, Y9
+	VPUNPCKLWD   Y8, Y7, Y10
+	VPMADDWD     Y2, Y10, Y10
+	VPADDD       Y4, Y10, Y10
+	VPSRAD       $0x0f, Y10, Y10
+	VPACKSSDW    Y9, Y10, Y9
+	VPADDW       Y6, Y9, Y9
+	VPMULHRSW    Y0, Y8, Y10
+	VPADDW       Y6, Y8, Y8
+	VPADDW       Y10, Y8, Y8
+	VPMULHRSW    Y1, Y7, Y10
+	VPADDW       Y6, Y7, Y6
+	VPADDW       Y10, Y6, Y6
+	VPACKUSWB    Y6, Y8, Y6
+	VPACKUSWB    Y5, Y9, Y7
+	VPUNPCKLBW   Y7, Y6, Y8
+	VPUNPCKHBW   Y7, Y6, Y6
+	VPUNPCKLWD   Y6, Y8, Y7
+	VPUNPCKHWD   Y6, Y8, Y6
+	VMOVDQU      X7, (AX)(DI*4)
+	VEXTRACTI128 $0x01, Y7, 32(AX)(DI*4)
+	VMOVDQU      X6, 16(AX)(DI*4)
+	VEXTRACTI128 $0x01, Y6, 48(AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, CX
+	JLT          vector
+	VZEROUPPER
+	RET

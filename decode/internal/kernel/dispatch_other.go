@@ -24,3 +24,15 @@ func spreadWeights([]uint32, *filter) []uint32 { return nil }
 func blendRows(dst, src []byte, stride int, weights []int8) { blendRowsGo(dst, src, stride, weights) }
 
 func blendColumns(dst, src []byte, f *filter, _ []uint32) { blendColumnsGo(dst, src, f) }
+
+// InverseDCT writes the blocks' samples to dst, step bytes from one block to the next, and zeroes
+// their coefficients. It reports whether all values were in the range where libjpeg gives the same samples.
+func InverseDCT(dst []byte, stride, step int, b Blocks) (inRange bool) {
+	return inverseDCTGo(dst, stride, step, b)
+}
+
+// Upsample doubles the width of a row of chroma. Both source rows start one sample early and end one sample late.
+func Upsample(dst, near, far []byte, rounding Rounding) { upsampleGo(dst, near, far, rounding) }
+
+// ToRGBX converts a row of YCbCr.
+func ToRGBX(dst, luma, cb, cr []byte) { toRGBXGo(dst, luma, cb, cr) }

@@ -1,5 +1,5 @@
-// Package kernel holds the per-pixel routines: antialiased bilinear resize, flip and
-// normalisation. The portable Go versions define the results. The AVX2 versions give the
+// Package kernel holds the per-pixel routines: JPEG's inverse DCT, upsampling and colour conversion, antialiased
+// bilinear resize, flip and normalisation. The portable Go versions define the results. The AVX2 versions give the
 // same bytes and are chosen at run time; the noasm build tag leaves them out.
 package kernel
 
@@ -26,7 +26,7 @@ type Image struct {
 func (m *Image) Reset(width, height int) {
 	m.Width, m.Height, m.Stride = width, height, roundUp(width*PixelBytes, vectorBytes)
 	// The vector code reads rows in pairs and in whole vectors, so it may pass the last pixel.
-	m.memory = resized(m.memory, (height+1)*m.Stride+2*vectorBytes)
+	m.memory = resized(m.memory, (height+1)*m.Stride+vectorBytes+Slack)
 	// No row starts on a vector's boundary. libjpeg-turbo writes such rows around the cache,
 	// and the resize would have to fetch them back from memory.
 	m.Pix = m.memory[(vectorBytes/2-uintptr(unsafe.Pointer(&m.memory[0])))%vectorBytes:]

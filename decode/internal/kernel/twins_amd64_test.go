@@ -56,3 +56,64 @@ func TestRowTwinsAgree(t *testing.T) {
 		}
 	}
 }
+
+func TestInverseDCTTwinsAgree(t *testing.T) {
+	rng := rand.New(rand.NewPCG(4, 4))
+	outcomes := map[bool]int{}
+	for round := range 6000 {
+		var quantisation Block
+		blocks, largest := make([]Block, 3), 1<<rng.IntN(16)
+		for i := range quantisation {
+			quantisation[i] = int16(1 + rng.IntN(3))
+			for b := range blocks {
+				blocks[b][i] = int16(rng.IntN(2*largest+1) - largest)
+			}
+		}
+		compareTwins(t, "inverse DCT", func() []byte {
+			const stride = 40
+			run := Blocks{Coefficients: slices.Clone(blocks), Count: 2, Step: 2, Quantisation: &quantisation, Size: 2 << (round % 3)}
+			dst := make([]byte, 10*stride)
+			inRange := InverseDCT(dst[stride+8:], stride, 16, run)
+			outcomes[inRange]++
+			if !slices.Equal(run.Coefficients, []Block{{}, blocks[1], {}}) {
+				t.Fatal("the run's blocks were not zeroed, or another one was")
+			}
+			if !inRange {
+				return nil
+			}
+			return dst
+		})
+	}
+	if min(outcomes[true], outcomes[false]) < 1000 {
+		t.Errorf("the blocks should be both in and out of range, and are %v", outcomes)
+	}
+}
+
+func TestColourTwinsAgreeOnEveryChroma(t *testing.T) {
+	const width = 256
+	luma, cb, cr := make([]byte, width), make([]byte, width), make([]byte, width)
+	for round := range 3 * 256 {
+		for x := range width {
+			luma[x], cb[x], cr[x] = byte(round/256*127), byte(x), byte(round)
+		}
+		compareTwins(t, "colour", func() []byte {
+			dst := make([]byte, width*PixelBytes)
+			ToRGBX(dst, luma, cb, cr)
+			return dst
+		})
+	}
+}
+
+func TestUpsampleTwinsAgree(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 5))
+	for width := 2; width <= 130; width += 2 {
+		src := randomImage(rng, width, 2)
+		for _, rounding := range []Rounding{RoundingAcross, RoundingBothWays} {
+			compareTwins(t, "upsample", func() []byte {
+				dst := make([]byte, width, width+Slack)
+				Upsample(dst, src.Row(0), src.Row(1), rounding)
+				return dst
+			})
+		}
+	}
+}

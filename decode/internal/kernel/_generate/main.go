@@ -20,11 +20,25 @@ func main() {
 	normalise("normaliseUncachedAVX2", "is normaliseAVX2 for whole, aligned vectors, bypassing the cache.", VMOVNTPS)
 	storeFence()
 	pack()
+	inverseDCT(8, 11, 18)
+	inverseDCT(4, 12, 19)
+	inverseDCT(2, 13, 20)
+	upsample()
+	toRGBX()
 	Generate()
 }
 
 // table loads a vector of constant bytes. Sixteen bytes are repeated in both lanes.
-func table(name string, bytes ...byte) VecVirtual {
+func table(name string, bytes ...byte) VecVirtual { return loaded(constant(name, bytes...)) }
+
+func loaded(from Mem) VecVirtual {
+	v := YMM()
+	VMOVDQU(from, v)
+	return v
+}
+
+// constant is table for a vector that stays in memory.
+func constant(name string, bytes ...byte) Mem {
 	data := GLOBL(name, RODATA|NOPTR)
 	for i := 0; i < 32; i += 8 {
 		var word uint64
@@ -33,8 +47,13 @@ func table(name string, bytes ...byte) VecVirtual {
 		}
 		DATA(i, U64(word))
 	}
+	return data
+}
+
+// apply emits an instruction whose result goes to a new register. The operands are in Go's order, the last one first.
+func apply(instruction func(...Op), operands ...Op) VecVirtual {
 	v := YMM()
-	VMOVDQU(data, v)
+	instruction(append(operands, v)...)
 	return v
 }
 
