@@ -21,6 +21,7 @@ DALI_PYTHON ?= $(TOOLS)/dali/bin/python
 DATASETS_PYTHON ?= $(TOOLS)/datasets/bin/python
 LINT_BIN ?= $(TOOLS)/lint/bin
 ACTIONLINT ?= $(TOOLS)/actionlint/bin/actionlint
+AUDITWHEEL ?= $(TOOLS)/auditwheel/bin/auditwheel
 APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 APIDIFF ?= $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
 WEED ?= $(TOOLS)/seaweedfs/bin/weed
@@ -28,7 +29,7 @@ CONDA_CREATE := micromamba create --quiet --yes --override-channels -c conda-for
 CUDA_HOME ?= /usr/local/cuda
 PHOTOS ?= ../shared/testdata/photos
 
-.PHONY: build run test test-variants test-jobs test-s3 rigs fuzz lint api-check generate bench bench-scale bench-intervals bench-guard bench-gpu dist clean
+.PHONY: build run test test-variants test-jobs test-s3 test-wheel rigs fuzz lint api-check generate bench bench-scale bench-intervals bench-guard bench-gpu dist wheel clean
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o bin/iobound ./cmd/iobound
@@ -109,8 +110,15 @@ bench-gpu: build
 	python3 benchmarks/gpu.py $(PHOTOS) --iobound bin/iobound --jpeg-floor build/jpeg_floor --nvjpeg-floor build/nvjpeg_floor $(ARGS)
 
 dist:
-	@test "$(HAVE_TURBO)" = yes || { echo "make dist needs libjpeg.a and its headers: install libjpeg-dev" >&2; exit 2; }
 	GO=$(GO) sh scripts/dist.sh $(VERSION)
+
+# Only the newest wheel stays, so that dist/*.whl names one file.
+wheel:
+	rm -f dist/*.whl
+	GO=$(GO) python3 -B scripts/wheel/wheel_backend.py dist $(VERSION)
+
+test-wheel: wheel $(OLDEST_PYTHON) $(AUDITWHEEL)
+	sh scripts/check_wheel.sh dist/*.whl $(OLDEST_PYTHON) $(AUDITWHEEL)
 
 clean:
 	rm -rf bin build dist
@@ -135,6 +143,9 @@ $(TOOLS)/datasets/bin/python:
 
 $(TOOLS)/lint/bin/golangci-lint:
 	$(CONDA_CREATE) -p $(TOOLS)/lint golangci-lint=2 ruff=0.16 mypy=2.3
+
+$(TOOLS)/auditwheel/bin/auditwheel:
+	$(CONDA_CREATE) -p $(TOOLS)/auditwheel auditwheel=6
 
 $(TOOLS)/actionlint/bin/actionlint:
 	$(CONDA_CREATE) -p $(TOOLS)/actionlint actionlint=1.7
