@@ -61,7 +61,8 @@ func (r *Recipe) randomResizedCrop(size image.Point, rng *rand.Rand) image.Recta
 	crop := image.Pt(
 		max(1, round(min(float64(size.X), float64(size.Y)*r.Aspect[1]))),
 		max(1, round(min(float64(size.Y), float64(size.X)/r.Aspect[0]))))
-	return place(crop, size, false, rng)
+	corner := size.Sub(crop).Div(2) // here, unlike in CenterCrop, torchvision rounds down
+	return image.Rectangle{Min: corner, Max: corner.Add(crop)}
 }
 
 // cover scales size until it just holds target, rounding down as torchvision's Resize does.
