@@ -43,12 +43,12 @@ test:
 
 # Under the race detector, packages take turns: beside another, the tests of slow storage would lack CPU time.
 # The builds that `make test` does not cover on an x86-64 machine with libjpeg, and the tests that need PyTorch.
-test-variants: $(TORCH_PYTHON)
+test-variants: $(TORCH_PYTHON) $(OLDEST_PYTHON)
 	CGO_ENABLED=0 $(GO) test ./...
 	$(GO) test -tags noasm,staticjpeg ./decode/... ./internal/libjpeg
 	$(GO) test -race -p 1 ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) vet ./...
-	IOBOUND_TEST_PYTHON=$(TORCH_PYTHON) $(GO) test -count=1 -run PyTorch ./cmd/iobound ./bench/internal/job/... ./python
+	IOBOUND_TEST_PYTHON=$(TORCH_PYTHON) IOBOUND_TEST_OLDEST=$(OLDEST_PYTHON) $(GO) test -count=1 -run PyTorch ./cmd/iobound ./bench/internal/job/... ./python
 
 # Real training jobs on CPU PyTorch, and jobs whose right answer is known. Run nothing else beside them.
 test-jobs: $(JOBS_PYTHON) $(OLDEST_PYTHON)

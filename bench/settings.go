@@ -95,6 +95,8 @@ type Job struct {
 	Observe        bool
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Program is the path of the iobound program. Without it, iobound.Loader is not tried as a fix.
+	Program string
 	// EarlyVerdict is called once the verdict is known, before its cause and the fixes. It must not keep the result.
 	EarlyVerdict func(*result.Result)
 }

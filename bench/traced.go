@@ -50,7 +50,7 @@ func measureJob(ctx context.Context, settings Settings) (*result.Result, error) 
 func (r *tracedRun) request() traced.Request {
 	s := r.settings
 	return traced.Request{
-		Command: s.Job.Command, OldCommand: s.Guard.BaselineCommand, LoaderOnly: s.TestIO, Guarded: s.Guard.addsTrials(),
+		Command: s.Job.Command, Program: s.Job.Program, OldCommand: s.Guard.BaselineCommand, LoaderOnly: s.TestIO, Guarded: s.Guard.addsTrials(),
 		Length: s.Duration, Trials: s.Trials, Limit: cmp.Or(s.CommandTimeout, defaultCommandTimeout), Group: r.group, Progress: r.progress,
 	}
 }

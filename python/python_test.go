@@ -1,6 +1,7 @@
 package python
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -31,4 +32,20 @@ func TestThePackageInAPlainPython(t *testing.T) {
 	unittest(t, python, "test_*.py")
 }
 
-func TestThePackageWithPyTorch(t *testing.T) { unittest(t, testkit.Python(t), "torch_*.py") }
+func TestThePackageWithPyTorch(t *testing.T) {
+	python := testkit.Python(t)
+	program := filepath.Join(t.TempDir(), "iobound")
+	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, "../cmd/iobound").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	t.Setenv("IOBOUND_BINARY", program)
+	t.Setenv("GLOO_SOCKET_IFNAME", "lo")
+	t.Run("newest", func(t *testing.T) { unittest(t, python, "torch_*.py") })
+	t.Run("oldest", func(t *testing.T) {
+		oldest := os.Getenv("IOBOUND_TEST_OLDEST")
+		if oldest == "" {
+			t.Skip("IOBOUND_TEST_OLDEST is not set")
+		}
+		unittest(t, oldest, "torch_loader*.py")
+	})
+}

@@ -145,6 +145,7 @@ func (s *screen) fixes(v jobView) {
 		s.line("  The full report has %d more.", more)
 	}
 	s.wrap("  ", v.NoGain)
+	s.wrap("  ", v.NotOffered)
 	if v.Advice != "" {
 		s.line("")
 		s.wrap("", v.Advice)

@@ -20,12 +20,12 @@ const (
 
 // jobView is a traced job in the words that all its reports share.
 type jobView struct {
-	Answer, Reason, Advice string
-	Rates                  []stageRate
-	LoaderTitle            string
-	Steps                  []stepView
-	FixesTitle, NoGain     string
-	Fixes                  []fixView
+	Answer, Reason, Advice         string
+	Rates                          []stageRate
+	LoaderTitle                    string
+	Steps                          []stepView
+	FixesTitle, NoGain, NotOffered string
+	Fixes                          []fixView
 	// TimelineTitle is empty if there is no timeline.
 	TimelineTitle, TimelineNote string
 	// Epochs and Ranks are tables with a head, or nil.
@@ -58,6 +58,9 @@ func newJobView(r *result.Result) jobView {
 		v.Fixes = append(v.Fixes, fixView{f.Setting, jobGain(f), f.Code})
 	}
 	v.NoGain = noGainLine(r.Verdict.NoGain)
+	if obstacle := r.Trace.PipelineObstacle; obstacle != "" {
+		v.NotOffered = "iobound.Loader cannot replace your loader, since " + obstacle + "."
+	}
 	return v
 }
 
@@ -150,7 +153,7 @@ func noGainLine(names []string) string {
 	}
 	words := map[string]string{
 		"workers": "num_workers", "threads": "fewer threads", "affinity": "a wider affinity", "resize": "smaller images",
-		"draft": "decoding at a reduced size", "decode": "decoding to tensors", "uint8": "uint8 batches",
+		"draft": "decoding at a reduced size", "decode": "decoding to tensors", "uint8": "uint8 batches", "loader": "iobound.Loader",
 	}
 	var tried []string
 	for _, name := range names {
@@ -255,6 +258,9 @@ func jobFacts(r *result.Result) []fact {
 	l, s := r.Trace.DataLoader, r.Settings
 	loader := fmt.Sprintf("%s, batch_size=%d, num_workers=%d, prefetch_factor=%d, persistent_workers=%s, pin_memory=%s",
 		l.Dataset, l.BatchSize, l.Workers, l.PrefetchFactor, capitalised(fmt.Sprint(l.PersistentWorkers)), capitalised(fmt.Sprint(l.PinMemory)))
+	if l.IsPipeline() {
+		loader = fmt.Sprintf("%s, batch_size=%d, workers=%d", l.Dataset, l.BatchSize, l.Workers)
+	}
 	if s.Shape[0] > 0 {
 		loader += fmt.Sprintf("; images of %dx%dx%d %s", s.Shape[0], s.Shape[1], s.Shape[2], s.Pixels)
 	}

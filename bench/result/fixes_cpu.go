@@ -103,8 +103,7 @@ func (a *advisor) tryUint8() {
 
 func (a *advisor) tryLoader() {
 	if a.verdict.Bound == "loader" && !a.onGPU() {
-		fix := Fix{Name: "loader", Basis: "measured", SeenIn: "pipeline", Setting: "Make the loader work as iobound's pipeline does: " +
-			"a worker for each CPU, reads apart from decoding, and libjpeg-turbo on the crop alone"}
+		fix := Fix{Name: "loader", Basis: "measured", SeenIn: "pipeline", Setting: "If you only crop, flip and normalise, load with iobound.Loader, which is this pipeline"}
 		a.offer(fix, gainOf(a.machine.Rate, a.supply.Rate), a.fed)
 	}
 }

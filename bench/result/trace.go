@@ -24,6 +24,8 @@ type Trace struct {
 	ReceiveShare float64 `json:"receive_share,omitempty"`
 	// GPUBusyShare is the share of the time that a kernel ran, where that was watched.
 	GPUBusyShare *float64 `json:"gpu_busy_share,omitempty"`
+	// PipelineObstacle says why iobound.Loader cannot replace the job's loader, where that was looked into.
+	PipelineObstacle string `json:"loader_obstacle,omitempty"`
 	// Timeline has some of the job's steps in a row. For a job that was watched, each entry sums up a stretch of the whole run.
 	Timeline []JobStep `json:"timeline,omitempty"`
 }
@@ -42,6 +44,9 @@ type DataLoader struct {
 	PinMemory         bool   `json:"pin_memory"`
 	StartMethod       string `json:"start_method,omitempty"`
 }
+
+// IsPipeline reports whether it is an iobound.Loader, whose workers are threads.
+func (l DataLoader) IsPipeline() bool { return l.Dataset == "iobound.Loader" }
 
 // JobRank is one training process.
 type JobRank struct {
@@ -85,7 +90,7 @@ const sendStep = "send to the training process"
 
 // Tried is a change that was timed in a loader, in turns with the unchanged one.
 type Tried struct {
-	// Name is "workers", "prefetch_factor", "persistent_workers", "pin_memory", "threads", "affinity", "resize", "draft", "decode" or "uint8".
+	// Name is "workers", "prefetch_factor", "persistent_workers", "pin_memory", "threads", "affinity", "resize", "draft", "decode", "uint8" or "loader".
 	Name    string `json:"name"`
 	Setting string `json:"setting"`
 	Code    string `json:"code"`

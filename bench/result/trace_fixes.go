@@ -48,16 +48,19 @@ func (r *Result) tracedFixes(v *Verdict, loss gain) (fixes []Fix, noGain []strin
 	if v.Cause == "storage" {
 		a.fixes = append(a.fixes, Fix{Name: "pack", Basis: "untested", Setting: "Copy the data to a local disk, or pack it into large files"})
 	}
+	if v.Cause == "decode" && r.Trace.DataLoader.IsPipeline() {
+		a.fixes = append(a.fixes, Fix{Name: "resize", Basis: "untested", Setting: "Store the images smaller, with iobound pack --resize"})
+	}
 	return a.fixes, noGain
 }
 
-// gainInJob is never more than free data gives, but for pinning, which speeds a replay up too.
+// gainInJob is never more than free data gives, but for changes that also spare the GPU a copy, which a replay has to make.
 func (r *Result) gainInJob(t Tried, loss gain) gain {
 	g := pairedGain(t.After, t.Before)
 	switch {
 	case t.Alone:
 		return r.withFasterLoader(g, loss)
-	case t.Name == "pin_memory":
+	case t.Name == "pin_memory" || t.Name == "loader" && r.Demand.GPUs > 0:
 		return g
 	}
 	return gain{min(g.low, loss.value), min(g.value, loss.value), min(g.high, max(loss.high, loss.value))}

@@ -26,7 +26,7 @@ class Child:
 
     def __init__(self, settings: Message, folder: str) -> None:
         """Relative paths start from the folder."""
-        program = binary.find()
+        self.program = binary.find()
         self.owner = os.getpid()
         self.unread = b""
         self.socket, theirs = socket.socketpair()
@@ -34,7 +34,9 @@ class Child:
         CHILDREN.add(self)
         with theirs:
             # In a session of its own, it outlives a Ctrl-C that Python catches.
-            self.process = subprocess.Popen([program, "_feed"], stdin=theirs, stdout=subprocess.DEVNULL, cwd=folder, start_new_session=True)
+            self.process = subprocess.Popen(
+                [self.program, "_feed"], stdin=theirs.fileno(), stdout=subprocess.DEVNULL, cwd=folder, start_new_session=True
+            )
         try:
             self.open(settings)
         except BaseException:
@@ -79,7 +81,7 @@ class Child:
             return "was killed; if memory ran out, lower batch_size or workers"
         if status < 0:
             return f"ended by signal {-status}"
-        return f"({self.process.args[0]!s}) ended with status {status}; its own message is on standard error"  # type: ignore[index]
+        return f"({self.program}) ended with status {status}; its own message is on standard error"
 
     def offset(self, slot: int) -> int:
         return slot * int(self.opened["slot_bytes"])

@@ -127,6 +127,10 @@ class Loader:
         return self.sampler.batches()
 
     def __iter__(self) -> Epoch:
+        return self._begin_epoch()
+
+    def _begin_epoch(self) -> Epoch:
+        """The hook for a traced job replaces __iter__, and calls this."""
         return Epoch(self, self.sampler.begin_epoch())
 
     def set_epoch(self, epoch: int) -> None:

@@ -28,6 +28,10 @@ THREAD_SETTERS = (
 )
 
 
+class ObstacleError(Exception):
+    """A change does not suit the job. A message says why, and follows "since"."""
+
+
 def thread_libraries() -> list[str]:
     with contextlib.suppress(OSError), open("/proc/self/maps") as maps:
         paths = {line.split(maxsplit=5)[-1].strip() for line in maps}

@@ -5,10 +5,10 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from . import batches, changes, process
+from . import batches, changes, pipeline, pipeline_fix, process
 from .events import Message
 from .loaders import Track
-from .source import Source
+from .source import PipelineSource, Source
 from .worker import SetUp
 
 # Multiples of it spread any number of copies evenly over an epoch.
@@ -27,14 +27,12 @@ class Copies:
 
     def open(self, name: str, settings: dict[str, Any], change: str, options: dict[str, Any]) -> Message:
         """Starts a copy with other settings and a change to its workers, and times its first batch and the round after it."""
-        loader = self.track.loader
-        code = changes.code_for(change, loader.dataset, options)
-        if code is None:
-            return {"inapplicable": True}
         self.opened += 1
-        options = {**options, "code": code, "batch_size": self.track.batch_size, "label": str(process.rank_and_size()[0])}
-        set_up = SetUp(loader.worker_init_fn, change, options)
-        source = self.sources[name] = Source.copy_of(loader, self.opened * GOLDEN_SHARE % 1 / 2, **settings, worker_init_fn=set_up)
+        try:
+            source, code = self.make_source(settings, change, options)
+        except changes.ObstacleError as obstacle:
+            return {"inapplicable": True, "obstacle": str(obstacle)}
+        self.sources[name] = source
         began = time.perf_counter()
         batch = source.next()
         first = time.perf_counter()
@@ -46,6 +44,23 @@ class Copies:
             "code": code,
             "sample": {**batches.describe(batch), "batch_images": self.track.count_samples(batch)},
         }
+
+    def make_source(self, settings: dict[str, Any], change: str, options: dict[str, Any]) -> tuple[Source, str]:
+        """Also gives the lines that a user types for the change."""
+        loader, label = self.track.loader, str(process.rank_and_size()[0])
+        if self.track.is_pipeline:
+            copied = loader.dataset.copy(self.opened, settings.get("workers"))
+            if change == "profile":
+                copied.report_steps(label)
+            return PipelineSource(pipeline.disguise(copied)), ""
+        if change == "pipeline":
+            lines = pipeline_fix.code_for(loader)
+            return PipelineSource(pipeline.disguise(pipeline.Batches(pipeline_fix.make(lines, loader.dataset, options["program"])))), lines
+        code = changes.code_for(change, loader.dataset, options)
+        if code is None:
+            raise changes.ObstacleError
+        set_up = SetUp(loader.worker_init_fn, change, {**options, "code": code, "batch_size": self.track.batch_size, "label": label})
+        return Source.copy_of(loader, self.opened * GOLDEN_SHARE % 1 / 2, **settings, worker_init_fn=set_up), code
 
     def drain(self, name: str, skip: int, count: int, room: int) -> Message:
         """Takes batches as fast as they come, from the delivery of one to that of another."""

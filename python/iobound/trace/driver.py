@@ -18,7 +18,7 @@ from .events import Message
 from .listener import STEPS
 from .loaders import Track
 from .replay import Replay
-from .source import Source
+from .source import Source, source_of
 from .window import Window
 
 # A loop that takes this many batches, and an epoch's, without a step is not training, and is given an end.
@@ -29,7 +29,7 @@ ENDS_EPOCHS = os.environ.get("IOBOUND_TRACE_EPOCHS") == "end"
 class Driver:
     def __init__(self, track: Track, iterator: Any, position: int) -> None:
         self.track = track
-        self.own = Source(track.loader, iterator, position)
+        self.own = source_of(track.loader, iterator, position)
         feeder.take_over(iterator, self.begin_epoch)
         self.copies = Copies(track)
         self.others = feeder.OtherLoaders()
@@ -71,7 +71,7 @@ class Driver:
 
     def fetch(self, track: Track, iterator: Any, next_batch: Callable[[], Any]) -> Any:
         if track is not self.track and track.trained >= 2 and feeder.replaces(track, self.track):
-            Source(track.loader, iterator).close()
+            source_of(track.loader, iterator).close()
             self.track = track
             self.given = track.fetches - 1
         if track is self.track:
@@ -160,7 +160,7 @@ class Driver:
         if self.source is not None:
             if self.source is self.own and self.window is None:
                 # The workers got ahead while the job warmed up, and a backlog that shrinks would pass for speed.
-                self.source.skip(self.own.loader.num_workers * (self.own.loader.prefetch_factor or 0))
+                self.source.skip(self.own.backlog())
             self.source.make_room(room)
             self.source.thaw()
         self.window = Window(first_step, last_step)

@@ -13,6 +13,7 @@ from torch.utils.data import DataLoader, IterableDataset
 from torch.utils.data.dataloader import _BaseDataLoaderIter
 
 from . import batches, events
+from .pipeline import Batches
 
 
 def plain_copy(loader: Any, **changes: Any) -> Any:
@@ -38,9 +39,10 @@ class Track:
         self.loader = plain_copy(loader)
         self.original = weakref.ref(loader)
         self.is_iterable = isinstance(loader.dataset, IterableDataset)
+        self.is_pipeline = isinstance(loader.dataset, Batches)
         self.batch_size: int = loader.batch_size or getattr(loader.batch_sampler, "batch_size", None) or 0
         # Ultralytics and timm hide the length behind an endless sampler, and only their own classes know it.
-        self.epoch_batches = 0 if self.is_iterable else length_of(loader)
+        self.epoch_batches = 0 if self.is_iterable and not self.is_pipeline else length_of(loader)
         self.passes = self.fetches = 0
         # How often the job has trained between two of its batches, and its count of steps at the latest one.
         self.trained = 0
@@ -70,4 +72,5 @@ class Track:
             "pin_memory": bool(loader.pin_memory),
             "start_method": context.get_start_method(allow_none=True) or "",
             "software": ", ".join(versions),
+            **(dataset.describe() if self.is_pipeline else {}),
         }

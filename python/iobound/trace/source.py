@@ -12,6 +12,7 @@ from typing import Any
 from torch.utils.data._utils import signal_handling
 
 from .loaders import length_of, plain_copy
+from .pipeline import Batches
 from .worker import SetUp
 
 
@@ -81,10 +82,12 @@ class Source:
 
     def make_room(self, batches: int) -> None:
         """Passes the epoch's turn now, if it is within some batches. The workers run dry before it, which flatters the last ones."""
-        workers = self.loader.num_workers
-        needed = batches + workers * (self.loader.prefetch_factor or 0)
-        if self.epoch_batches and self.position + needed > self.epoch_batches:
-            self.skip(self.epoch_batches - self.position + max(1, workers))
+        if self.epoch_batches and self.position + batches + self.backlog() > self.epoch_batches:
+            self.skip(self.epoch_batches - self.position + max(1, self.loader.num_workers))
+
+    def backlog(self) -> int:
+        """Is how many batches the workers can be ahead."""
+        return int(self.loader.num_workers * (self.loader.prefetch_factor or 0))
 
     def workers(self) -> list[Any]:
         return [worker for worker in getattr(self.iterator, "_workers", ()) if worker.is_alive()]
@@ -119,3 +122,31 @@ class Source:
             self.iterator._shutdown_workers()
         self.freeze()
         self.iterator = None
+
+
+class PipelineSource(Source):
+    """An iobound.Loader in its disguise. Its one process stands for the workers, and its epochs turn at no cost."""
+
+    def __init__(self, loader: Any, iterator: Any = None, position: int = 0) -> None:
+        super().__init__(loader, iterator, position)
+        self.feed = loader.dataset.loader._feed
+        self.epoch_batches = len(loader)
+        # The process runs from the moment that the Loader is made.
+        self.frozen = False
+
+    def make_room(self, batches: int) -> None:
+        pass
+
+    def backlog(self) -> int:
+        return int(self.feed.start().opened["slots"]) + 2
+
+    def workers(self) -> list[Any]:
+        return [self.feed.child.process] if self.feed.child is not None else []
+
+    def close(self) -> None:
+        self.feed.close()
+        self.iterator = None
+
+
+def source_of(loader: Any, iterator: Any = None, position: int = 0) -> Source:
+    return (PipelineSource if isinstance(loader.dataset, Batches) else Source)(loader, iterator, position)

@@ -12,6 +12,7 @@ def install() -> None:
     if events.MODE != "observe":
         shadow.install()
     imports.when_imported("torch", hook_torch)
+    imports.when_imported("iobound", hook_loader)
 
 
 def hook_torch(_torch: Any) -> None:
@@ -19,3 +20,13 @@ def hook_torch(_torch: Any) -> None:
 
     events.write_once("torch")
     hooks.install()
+
+
+def hook_loader(package: Any) -> None:
+    def iterate(loader: Any) -> Any:
+        from . import pipeline
+
+        return pipeline.iterate(loader)
+
+    if hasattr(package, "Loader"):
+        package.Loader.__iter__ = iterate

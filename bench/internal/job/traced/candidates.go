@@ -63,6 +63,24 @@ func pinning() candidate {
 	return candidate{tried, variant{settings: arguments{"pin_memory": true}}}
 }
 
+// pipeline feeds the job from iobound.Loader.
+func pipeline(program string) candidate {
+	tried := result.Tried{Name: "loader", Setting: "Replace the DataLoader with iobound.Loader, from iobound's wheel"}
+	return candidate{tried, variant{change: "pipeline", options: arguments{"program": program}}}
+}
+
+// pipelineCandidates are for a job that has iobound.Loader already.
+func pipelineCandidates(t *result.Trace) []candidate {
+	workers := int(math.Round(t.CPUs / float64(len(t.Ranks))))
+	if workers <= t.DataLoader.Workers {
+		return nil
+	}
+	tried := result.Tried{
+		Name: "workers", Setting: fmt.Sprintf("Use %d workers, not %d", workers, t.DataLoader.Workers), Code: fmt.Sprintf("iobound.Loader(..., workers=%d)", workers),
+	}
+	return []candidate{{tried, variant{settings: arguments{"workers": workers}}}}
+}
+
 // betterWorkers is the number that would fill a rank's CPUs. If it has that already, some more are tried.
 func betterWorkers(workers int, cpus, waitShare float64) int {
 	const mostPerStep, tooMany = 8, 1.5

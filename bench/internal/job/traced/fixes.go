@@ -59,6 +59,8 @@ func (s *Session) allCandidates(ctx context.Context) ([]candidate, error) {
 		return []candidate{pinning()}, nil
 	case bound == "gpu" || bound == "unclear":
 		return nil, nil
+	case t.DataLoader.IsPipeline():
+		return pipelineCandidates(t), nil
 	}
 	decoding, err := s.decodingCandidates(ctx)
 	if err != nil && ctx.Err() == nil {
@@ -69,7 +71,12 @@ func (s *Session) allCandidates(ctx context.Context) ([]candidate, error) {
 	if err != nil || slices.Min(counts) != slices.Max(counts) {
 		decoding = nil
 	}
-	return append(candidates(t, s.profile, onGPU), decoding...), cmp.Or(err, ctx.Err())
+	all := append(candidates(t, s.profile, onGPU), decoding...)
+	if s.Program != "" {
+		// It comes last, since a job that cannot take batches on its GPU fails with it.
+		all = append(all, pipeline(s.Program))
+	}
+	return all, cmp.Or(err, ctx.Err())
 }
 
 func (s *Session) tryAfterRestart(ctx context.Context, c candidate, spent *float64) error {
@@ -87,6 +94,9 @@ func (s *Session) try(ctx context.Context, c candidate, spent *float64) error {
 		return err
 	}
 	changed, opened, err := s.training.open(ctx, c.Name, c.variant)
+	if c.change == "pipeline" {
+		s.out.Trace.PipelineObstacle = opened.Obstacle
+	}
 	if err != nil {
 		return err
 	}
@@ -109,6 +119,9 @@ func (s *Session) try(ctx context.Context, c candidate, spent *float64) error {
 // checkRoom refuses a copy whose batches might not fit in shared memory, since a worker that dies takes the job with it.
 func (s *Session) checkRoom(c candidate) error {
 	h := s.training.hellos[0]
+	if h.IsPipeline() || c.change == "pipeline" {
+		return nil // it checks its own memory, and needs no /dev/shm
+	}
 	workers, _ := c.settings["num_workers"].(int)
 	factor, _ := c.settings["prefetch_factor"].(int)
 	need := int64(len(s.training.own)*cmp.Or(workers, h.Workers)*(cmp.Or(factor, h.PrefetchFactor)+1)) * int64(h.BatchBytes)

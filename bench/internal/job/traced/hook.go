@@ -41,11 +41,15 @@ func newHook() (hook, error) {
 func (h hook) path(name string) string { return filepath.Join(string(h), name) }
 
 func (h hook) write() error {
-	sources, err := fs.Sub(python.Sources, "iobound/trace")
+	sources, err := fs.Sub(python.Sources, "iobound")
 	if err != nil {
 		return err
 	}
-	if err := os.CopyFS(h.path("_iobound_trace"), sources); err != nil {
+	// Under these names, neither hides a package that the job has installed.
+	if err := os.CopyFS(h.path("_iobound"), sources); err != nil {
+		return err
+	}
+	if err := os.Rename(h.path("_iobound/trace"), h.path("_iobound_trace")); err != nil {
 		return err
 	}
 	if err := os.Rename(h.path("_iobound_trace/sitecustomize.py"), h.path("sitecustomize.py")); err != nil {

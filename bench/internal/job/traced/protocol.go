@@ -15,6 +15,8 @@ type hello struct {
 	GPUs      []struct{ Name, UUID string }
 	Software  string
 	Trains    bool
+	// Paths name the data of an iobound.Loader.
+	Paths []string
 	result.DataLoader
 	sample
 }
@@ -48,6 +50,7 @@ type reply struct {
 
 	// These are of a copy of the loader that was opened.
 	Inapplicable      bool
+	Obstacle          string
 	FirstBatchSeconds float64 `json:"first_batch_seconds"`
 	Code              string
 	Sample            sample

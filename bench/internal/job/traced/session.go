@@ -38,6 +38,9 @@ type Request struct {
 	// Limit is how long the job may take to start training, or for a few steps.
 	Limit time.Duration
 
+	// Program is the path of iobound, without which iobound.Loader is not tried.
+	Program string
+
 	// Group has the other iobounds, each of which starts some of the job's ranks.
 	Group    *ranks.Group
 	Progress trial.Reporter
@@ -220,7 +223,12 @@ func (s *Session) TimeSteps(ctx context.Context) (err error) {
 }
 
 // Data names the data set that the job reads, or says why it cannot.
-func (s *Session) Data() (Data, error) { return findData(s.timed, s.profile) }
+func (s *Session) Data() (Data, error) {
+	if paths := s.training.hellos[0].Paths; paths != nil {
+		return Data{Paths: paths}, nil
+	}
+	return findData(s.timed, s.profile)
+}
 
 // Close ends the job. It may be called again.
 func (s *Session) Close() {

@@ -1,9 +1,11 @@
 package traced
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/iobound/iobound/bench/result"
@@ -86,6 +88,9 @@ type variant struct {
 	options  arguments
 }
 
+// pipelineSource is how an iobound.Loader is timed: its threads work on one batch, so it has no rounds, and they never restart.
+var pipelineSource = result.DataLoader{PersistentWorkers: true}
+
 var errInapplicable = errors.New("it does not suit this data set")
 
 // open starts a copy of the job's loader, and warms it up.
@@ -99,12 +104,15 @@ func (j *job) open(ctx context.Context, name string, v variant) (*source, reply,
 		s.PrefetchFactor = factor
 	}
 	s.PersistentWorkers = s.PersistentWorkers || v.settings["persistent_workers"] == true
+	if s.IsPipeline() || v.change == "pipeline" {
+		s.DataLoader = pipelineSource
+	}
 	all, err := j.ask(ctx, "open", arguments{"name": name, "settings": orEmpty(v.settings), "change": v.change, "options": orEmpty(v.options)})
 	if err != nil {
 		return s, reply{}, err
 	}
-	if all[0].Inapplicable {
-		return s, reply{}, errInapplicable
+	if at := slices.IndexFunc(all, func(r reply) bool { return r.Inapplicable }); at >= 0 {
+		return s, all[at], cmp.Or(j.closeCopy(ctx, s), errInapplicable)
 	}
 	s.learnEpoch(all)
 	firstBatch := most(all, func(r reply) float64 { return r.FirstBatchSeconds })

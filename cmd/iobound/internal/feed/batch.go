@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 )
 
 // batch is a slot that is being filled.
@@ -11,6 +12,7 @@ type batch struct {
 	// ctx ends when the Loader no longer wants the batch.
 	ctx        context.Context
 	turn, slot int
+	began      time.Time
 	memory     []byte
 	labels     []int64
 	// failures has an entry for each image, which is nil for a good one.
@@ -18,6 +20,8 @@ type batch struct {
 	// pending counts the groups that are at work on it, and the one who hands them out.
 	pending atomic.Int32
 	done    chan struct{}
+	// These are sums of the workers' nanoseconds. resizing is a part of busy.
+	idle, busy, resizing atomic.Int64
 }
 
 // release ends one's work on the batch.
@@ -43,6 +47,8 @@ func (b *batch) record(at int, it *item) {
 // finish closes the gaps that bad images left.
 func (b *batch) finish(imageBytes int) *finishedBatch {
 	done := &finishedBatch{Turn: b.turn, Slot: b.slot, Labels: b.labels[:0]}
+	seconds := func(nanoseconds int64) float64 { return time.Duration(nanoseconds).Seconds() }
+	done.Seconds = workTime{Idle: seconds(b.idle.Load()), Decoding: seconds(b.busy.Load() - b.resizing.Load()), Resizing: seconds(b.resizing.Load())}
 	for at, failed := range b.failures {
 		if failed != nil {
 			done.Failures = append(done.Failures, *failed)

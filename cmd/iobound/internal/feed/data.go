@@ -83,7 +83,8 @@ func (l *labelled) index(ctx context.Context, s settings) (err error) {
 	switch {
 	case info.LabelsInPaths:
 		return l.indexFolders()
-	case info.HasBoxes || info.ImagesPerSample > 0:
+	// A record may have a class beside its boxes, as ImageNet's do. In an index, a class may be that of a box.
+	case info.HasBoxes && !info.Packed || info.ImagesPerSample > 0:
 		return fmt.Errorf("%s has boxes, masks or several images in a sample; %s", info.Paths[0], onlyClasses)
 	case info.Packed:
 		return l.indexBlocks(ctx, s.Shuffle)

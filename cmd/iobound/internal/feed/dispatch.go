@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"math/rand/v2"
+	"time"
 )
 
 // dispatch hands out the work on every batch from a position on, epoch after epoch.
@@ -76,7 +77,7 @@ func (p *pipeline) dispatchBatch(ctx context.Context, turn, size int, items epoc
 		return err
 	}
 	b := &batch{
-		ctx: ctx, turn: turn, slot: slot, memory: p.slots.at(slot),
+		ctx: ctx, turn: turn, slot: slot, began: time.Now(), memory: p.slots.at(slot),
 		labels: make([]int64, size), failures: make([]*failure, size), done: make(chan struct{}),
 	}
 	b.pending.Store(1)

@@ -3,6 +3,7 @@ package feed
 import (
 	"context"
 	"runtime"
+	"time"
 
 	"github.com/iobound/iobound/dataset"
 	"github.com/iobound/iobound/decode"
@@ -60,13 +61,18 @@ func (p *pipeline) decode(ctx context.Context) error {
 	}
 	defer decoder.Close()
 	for {
+		idleSince := time.Now()
 		g, err := receive(ctx, p.undecoded)
 		if err != nil {
 			return err
 		}
+		start := time.Now()
+		// Before the batch had its slot, the wait was for the Loader and not for reads.
+		g.batch.idle.Add(int64(min(start.Sub(idleSince), start.Sub(g.batch.began))))
 		if g.batch.ctx.Err() == nil {
 			g.decode(decoder, p.layout.tensorBytes)
 		}
+		g.batch.busy.Add(int64(time.Since(start)))
 		g.batch.release()
 		clear(g.items)
 		p.empty <- g
@@ -88,6 +94,7 @@ func (g *group) decode(decoder *decode.Decoder, tensorBytes int) {
 	for i := range g.items {
 		if g.items[i].err == nil {
 			g.items[i].err = jobs[0].Err
+			g.batch.resizing.Add(int64(jobs[0].ResizeTime))
 			jobs = jobs[1:]
 		}
 		g.batch.record(g.first+i, &g.items[i])

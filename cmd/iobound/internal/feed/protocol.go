@@ -72,6 +72,14 @@ type finishedBatch struct {
 	Slot     int       `json:"slot"`
 	Labels   []int64   `json:"labels"`
 	Failures []failure `json:"failures,omitempty"`
+	Seconds  workTime  `json:"seconds"`
+}
+
+// workTime is where the workers' seconds went, for a job that is traced.
+type workTime struct {
+	Idle     float64 `json:"idle"`
+	Decoding float64 `json:"decoding"`
+	Resizing float64 `json:"resizing"`
 }
 
 type failure struct {
