@@ -29,7 +29,7 @@ CONDA_CREATE := micromamba create --quiet --yes --override-channels -c conda-for
 CUDA_HOME ?= /usr/local/cuda
 PHOTOS ?= ../shared/testdata/photos
 
-.PHONY: build run test test-variants test-jobs test-s3 test-wheel rigs fuzz lint api-check generate bench bench-scale bench-intervals bench-guard bench-gpu dist wheel clean
+.PHONY: build run test test-variants test-jobs test-s3 test-wheel rigs fuzz lint api-check generate bench bench-scale bench-intervals bench-guard bench-gpu bench-loader dist wheel clean
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o bin/iobound ./cmd/iobound
@@ -93,6 +93,9 @@ bench: build $(TORCH_PYTHON) $(DALI_PYTHON)
 	python3 benchmarks/speed.py $(PHOTOS) --iobound bin/iobound --floor build/jpeg_floor \
 		--torch-python $(TORCH_PYTHON) --dali-python $(DALI_PYTHON) $(ARGS)
 	python3 benchmarks/memory.py $(PHOTOS) --iobound bin/iobound
+
+bench-loader: build $(TORCH_PYTHON) $(DALI_PYTHON)
+	python3 benchmarks/loader.py $(PHOTOS) --iobound bin/iobound --torch-python $(TORCH_PYTHON) --dali-python $(DALI_PYTHON) $(ARGS)
 
 bench-scale: build $(DATASETS_PYTHON)
 	$(GO) run ./benchmarks/scale -python $(DATASETS_PYTHON) $(ARGS) $(PHOTOS)

@@ -14,13 +14,13 @@ from torch_loader import make_loader
 Batch = tuple[torch.Tensor, torch.Tensor]
 
 
-def make_step(name: str) -> Callable[[Batch], None]:
-    model = torchvision.models.get_model(name).cuda().to(memory_format=torch.channels_last)
+def make_step(name: str, device: str = "cuda") -> Callable[[Batch], None]:
+    model = torchvision.models.get_model(name).to(device, memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
 
     def step(batch: Batch) -> None:
-        images, labels = (t.cuda(non_blocking=True) for t in batch)
-        with torch.autocast("cuda", torch.bfloat16):
+        images, labels = (t.to(device, non_blocking=True) for t in batch)
+        with torch.autocast(device, torch.bfloat16):
             logits = model(images.contiguous(memory_format=torch.channels_last))
             loss = torch.nn.functional.cross_entropy(logits, labels)
         optimizer.zero_grad(set_to_none=True)
@@ -30,17 +30,22 @@ def make_step(name: str) -> Callable[[Batch], None]:
     return step
 
 
+def wait_for_gpu() -> None:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+
+
 def rate(batches: Iterator[Batch], step: Callable[[Batch], None], round_size: int, seconds: float) -> float:
     """Counts whole rounds of workers, after one that does not count."""
     for _ in range(round_size):
         step(next(batches))
-    torch.cuda.synchronize()
+    wait_for_gpu()
     images, start = 0, time.perf_counter()
     while time.perf_counter() - start < seconds:
         for batch in itertools.islice(batches, round_size):
             step(batch)
             images += len(batch[0])
-    torch.cuda.synchronize()
+    wait_for_gpu()
     return round(images / (time.perf_counter() - start), 1)
 
 
