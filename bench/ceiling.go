@@ -10,6 +10,7 @@ import (
 
 	"github.com/iobound/iobound/bench/internal/warnings"
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/decode"
 )
 
 const (
@@ -20,12 +21,12 @@ const (
 	mostFailed = 0.1
 )
 
-// ceiling is a brief run of iobound's own pipeline on a traced job's data. Its run is nil until that is open.
+// ceiling is a brief run of iobound's own pipeline on a traced job's data, on the engine that iobound.Loader has. Its run is nil until that is open.
 type ceiling struct{ *run }
 
 func (c *ceiling) open(ctx context.Context, s Settings, paths []string) error {
 	r := newRun(Settings{
-		Paths: paths, Data: s.Data, Recipe: s.Recipe, Engine: s.Engine, Pixels: s.Pixels, MaxPixels: s.MaxPixels, BatchSize: s.BatchSize,
+		Paths: paths, Data: s.Data, Recipe: s.Recipe, Engine: cmp.Or(s.Engine, decode.FastestEngine()), Pixels: s.Pixels, MaxPixels: s.MaxPixels, BatchSize: s.BatchSize,
 		Workers: s.Workers, Readers: s.Readers, Order: s.Order, Cache: s.Cache, Seed: s.Seed, NoThumbnails: s.NoThumbnails, Python: s.Python,
 		Duration: min(cmp.Or(s.Duration, ceilingDuration), ceilingDuration), Trials: ceilingTrials, Version: s.Version, Progress: s.Progress,
 		CheckData: s.CheckData,

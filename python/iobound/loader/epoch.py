@@ -22,6 +22,8 @@ class Epoch:
     def __init__(self, loader: Loader, first: Position) -> None:
         self.loader = loader
         self.position = first
+        # Where the time for the latest batch went, for a job that is traced.
+        self.seconds: Message = {}
         # With several ranks, it stands in for a batch that has no good image, since no rank may miss a step.
         self.spare: tuple[Any, Any] | None = None
 
@@ -35,6 +37,7 @@ class Epoch:
         while self.position.batch < self.position.batches:
             message, images, labels = self.loader._feed.take(self.position)
             self.position = self.position._replace(batch=self.position.batch + 1)
+            self.seconds = message["seconds"]
             failures = message.get("failures", [])
             for failure in failures:
                 self.skip(failure)

@@ -51,7 +51,7 @@ class Copies:
         if self.track.is_pipeline:
             copied = loader.dataset.copy(self.opened, settings.get("workers"))
             if change == "profile":
-                copied.report_steps(label)
+                copied.reported = (label, options["every"])
             return PipelineSource(pipeline.disguise(copied)), ""
         if change == "pipeline":
             lines = pipeline_fix.code_for(loader)

@@ -126,8 +126,8 @@ class Observer(Listener):
         options = {"batch_size": track.batch_size, "label": tally.label, "every": TIMED_EVERY}
         is_power_of_two = track.passes & (track.passes + 1) == 0
         if track.is_pipeline:
-            return  # its steps are not in Python
-        if not track.loader.num_workers:
+            track.loader.dataset.reported = (tally.label, TIMED_EVERY)
+        elif not track.loader.num_workers:
             self.set_ups.setdefault(track, SetUp(None, "profile", options))
         elif is_power_of_two and loader is not None:
             patches.set(loader, "worker_init_fn", FirstWorkerOnly(loader.worker_init_fn, "profile", options))

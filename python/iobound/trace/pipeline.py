@@ -20,13 +20,15 @@ DISGUISE = "_iobound_disguise"
 class Batches(IterableDataset):  # type: ignore[misc]
     def __init__(self, loader: Any) -> None:
         self.loader = loader
+        # The label and the spacing of the batches whose steps are reported, if any are.
+        self.reported: tuple[str, int] | None = None
 
     def __len__(self) -> int:
         return len(self.loader)
 
     def __iter__(self) -> Iterator[Any]:
         epoch: Iterator[Any] = self.loader._begin_epoch()
-        return epoch
+        return Reporting(epoch, *self.reported) if self.reported else epoch
 
     def describe(self) -> events.Message:
         loader, settings = self.loader, self.loader._feed.settings
@@ -52,22 +54,29 @@ class Batches(IterableDataset):  # type: ignore[misc]
         loader._feed.settings["workers"] = workers or loader.workers
         return Batches(loader)
 
-    def report_steps(self, label: str) -> None:
-        """Is only true of a Loader that is read at full speed, since its workers then wait for nothing but reads."""
-        take = self.loader._feed.take
 
-        def take_and_report(position: Any) -> Any:
-            batch = take(position)
-            seconds = batch.message["seconds"]
+class Reporting:
+    """A pass over a Loader that says, for some of its batches, where the threads' time went."""
+
+    def __init__(self, epoch: Any, label: str, every: int) -> None:
+        self.epoch = epoch
+        self.label = label
+        self.every = every
+
+    def __iter__(self) -> Reporting:
+        return self
+
+    def __next__(self) -> Any:
+        batch = next(self.epoch)
+        if (self.epoch.position.batch - 1) % self.every == 0:
+            seconds = self.epoch.seconds
             steps = [
                 {"name": "read", "kind": "read", "wait_seconds": seconds["idle"]},
                 {"name": "decode", "kind": "decode", "cpu_seconds": seconds["decoding"]},
                 {"name": "crop and resize", "kind": "transform", "cpu_seconds": seconds["resizing"]},
             ]
-            events.write("steps", label=label, images=len(batch.labels), steps=steps, cpus=process.allowed_cpus())
-            return batch
-
-        self.loader._feed.take = take_and_report
+            events.write("steps", label=self.label, images=len(batch[1]), steps=steps, cpus=process.allowed_cpus())
+        return batch
 
 
 def unchanged(batch: Any) -> Any:

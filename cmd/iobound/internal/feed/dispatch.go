@@ -92,12 +92,12 @@ func (p *pipeline) dispatchBatch(ctx context.Context, turn, size int, items epoc
 	return err
 }
 
-func (p *pipeline) dispatchGroup(b *batch, first, size int, items epochItems) error {
+func (p *pipeline) dispatchGroup(b *batch, place, size int, items epochItems) error {
 	g, err := receive(b.ctx, p.empty)
 	if err != nil {
 		return err
 	}
-	g.batch, g.first, g.cropSeed = b, first, items.cropSeed
+	g.batch, g.place, g.cropSeed = b, place, items.cropSeed
 	g.items = g.items[:size]
 	for i := range g.items {
 		if g.items[i], err = items.next(); err != nil {
@@ -106,10 +106,13 @@ func (p *pipeline) dispatchGroup(b *batch, first, size int, items epochItems) er
 		}
 	}
 	b.pending.Add(1)
-	if g.items[0].sample == nil {
-		p.unread <- g
-	} else {
+	if g.items[0].sample != nil {
 		p.undecoded <- g
+		return nil
+	}
+	g.unread.Store(int32(size))
+	for first := 0; first < size; first += p.layout.partSize {
+		p.unread <- part{g, first, min(first+p.layout.partSize, size)}
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package feed
 import (
 	"context"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/iobound/iobound/dataset"
@@ -13,10 +14,12 @@ import (
 // group is some neighbours in a batch, which pass from a reader to a worker together.
 type group struct {
 	batch *batch
-	// first is the place of the first item in the batch.
-	first    int
+	// place is that of the first item in the batch.
+	place    int
 	cropSeed uint64
 	items    []item
+	// unread counts the items that no reader has finished.
+	unread atomic.Int32
 	// The others are only kept for their memory.
 	buffers []loader.Sample
 	jobs    []decode.Job
@@ -27,21 +30,26 @@ func newGroup(size int) *group {
 	return &group{items: make([]item, size), buffers: make([]loader.Sample, size), jobs: make([]decode.Job, size), tensors: make([]decode.Tensor, size)}
 }
 
+// part is the items of a group from first up to end, for one reader.
+type part struct {
+	*group
+	first, end int
+}
+
 // read fills groups with their samples.
 func (p *pipeline) read(ctx context.Context) error {
-	var reader *loader.Reader
+	reader, err := p.data.NewReaderContext(ctx, loader.ReadOptions{})
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
 	keepBytes := 3*imageBytes(p.data.Info()) + 16<<10
 	for {
 		g, err := receive(ctx, p.unread)
-		if err == nil && reader == nil {
-			if reader, err = p.data.NewReaderContext(ctx, loader.ReadOptions{}); err == nil {
-				defer reader.Close()
-			}
-		}
 		if err != nil {
 			return err
 		}
-		for i := 0; i < len(g.items) && g.batch.ctx.Err() == nil; i++ {
+		for i := g.first; i < g.end && g.batch.ctx.Err() == nil; i++ {
 			// Otherwise every buffer would in time grow to the size of the largest image.
 			if cap(g.buffers[i].Data) > keepBytes {
 				g.buffers[i] = loader.Sample{}
@@ -49,7 +57,9 @@ func (p *pipeline) read(ctx context.Context) error {
 			g.items[i].sample = &g.buffers[i]
 			p.data.read(reader, &g.items[i])
 		}
-		p.undecoded <- g
+		if g.unread.Add(int32(g.first-g.end)) == 0 {
+			p.undecoded <- g.group
+		}
 	}
 }
 
@@ -85,7 +95,7 @@ func (g *group) decode(decoder *decode.Decoder, tensorBytes int) {
 	jobs := g.jobs[:0]
 	for i, it := range g.items {
 		if it.err == nil {
-			g.tensors[i].Data = g.batch.memory[(g.first+i)*tensorBytes:][:tensorBytes:tensorBytes]
+			g.tensors[i].Data = g.batch.memory[(g.place+i)*tensorBytes:][:tensorBytes:tensorBytes]
 			jobs = append(jobs, decode.Job{Source: dataset.Source(it.sample), Seed: g.cropSeed + uint64(it.index), Tensor: &g.tensors[i], Context: g.batch.ctx})
 		}
 	}
@@ -97,7 +107,7 @@ func (g *group) decode(decoder *decode.Decoder, tensorBytes int) {
 			g.batch.resizing.Add(int64(jobs[0].ResizeTime))
 			jobs = jobs[1:]
 		}
-		g.batch.record(g.first+i, &g.items[i])
+		g.batch.record(g.place+i, &g.items[i])
 	}
 	clear(g.jobs)
 }

@@ -16,8 +16,9 @@ type pipeline struct {
 	data     *labelled
 	layout   layout
 	slots    *slots
-	// A group is empty, waits for a reader, or waits for a worker.
-	empty, unread, undecoded chan *group
+	// A group is empty, waits for readers, or waits for a worker.
+	empty, undecoded chan *group
+	unread           chan part
 	// begun has the batches in the order in which the Loader gets them.
 	begun chan *batch
 }
@@ -48,7 +49,7 @@ func (p *pipeline) allocate() (err error) {
 	}
 	l := p.layout
 	p.empty = make(chan *group, l.groups)
-	p.unread = make(chan *group, l.groups)
+	p.unread = make(chan part, l.groups*mostParts)
 	p.undecoded = make(chan *group, l.groups)
 	p.begun = make(chan *batch, l.slots)
 	for range l.groups {
@@ -70,7 +71,8 @@ func (p *pipeline) describe() *opened {
 func (p *pipeline) run(ctx context.Context, commands <-chan command, tell func(reply) error) error {
 	defer p.data.Close()
 	all, ctx := errgroup.WithContext(ctx)
-	for range p.layout.readers {
+	// Packed data is read by the lanes of its order.
+	for i := 0; i < p.layout.readers && !p.data.Info().Packed; i++ {
 		all.Go(func() error { return p.read(ctx) })
 	}
 	for range p.layout.workers {

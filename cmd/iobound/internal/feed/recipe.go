@@ -42,7 +42,7 @@ func (s recipeSettings) options() (decode.Options, error) {
 		r.Mean[c] = 255 * s.Mean[c]
 		r.Std[c] = 255 * s.Std[c]
 	}
-	return decode.Options{Recipe: r, Pixels: s.Pixels}.Complete()
+	return decode.Options{Engine: decode.FastestEngine(), Recipe: r, Pixels: s.Pixels}.Complete()
 }
 
 func replace[T any](value, with *T) {
