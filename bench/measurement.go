@@ -30,7 +30,9 @@ type measurement struct {
 	untilSettled bool
 	// unseenLoader is set if the run knows of a loader or a job that is not in its result.
 	unseenLoader bool
-	scratch      string
+	// defaultEngine is set if the run was not asked for an engine.
+	defaultEngine bool
+	scratch       string
 }
 
 // forVerdict takes the deciding rates first. Their later trials go between the other measurements,
@@ -53,6 +55,7 @@ func (m *measurement) forVerdict() []step {
 		m.finishDemand,
 		m.finishLoader,
 		m.ifAffordable(m.tryFixes),
+		m.tryFastEngine,
 	}
 }
 
@@ -155,6 +158,14 @@ func (m *measurement) measureFixSharing(ctx context.Context, h meter.Harness) er
 	sharing.Planned = trials
 	m.demandPart.Planned = len(m.demandPart.Trials) + trials - 1
 	return h.Loop.Finish(ctx, sharing, m.demandPart)
+}
+
+// tryFastEngine leaves object storage alone, where more reads cost money.
+func (m *measurement) tryFastEngine(ctx context.Context) error {
+	if !m.defaultEngine || m.harness.Data.InObjectStorage() {
+		return nil
+	}
+	return experiment.TryFastEngine(ctx, m.harness, m.out, result.Judge(m.out))
 }
 
 // tryFixes is for a run whose GPUs may wait.

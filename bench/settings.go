@@ -16,7 +16,7 @@ type Settings struct {
 	Data  loader.Options
 
 	Recipe Recipe
-	// Engine is "turbo", "go", or "nvjpeg" or "hybrid", which decode on GPUs and leave the batches there.
+	// Engine is "turbo", "fast", "go", or "nvjpeg" or "hybrid", which decode on GPUs and leave the batches there.
 	// Pixels and MaxPixels are those of decode.Options.
 	Engine, Pixels string
 	MaxPixels      int

@@ -21,7 +21,7 @@ func (r *run) takeTrials(ctx context.Context) error { return r.watchingStorage(c
 func (r *run) timeEverything(ctx context.Context) error {
 	m := &measurement{
 		harness: r.harness, out: r.out, demand: r.demand, loader: r.loader, scratch: r.settings.Scratch,
-		untilSettled: r.settings.stopsEarly() && r.typed.Trials == 0, unseenLoader: r.unseenLoader,
+		untilSettled: r.settings.stopsEarly() && r.typed.Trials == 0, unseenLoader: r.unseenLoader, defaultEngine: r.typed.Engine == "",
 	}
 	r.measured = m
 	if r.loader != nil {

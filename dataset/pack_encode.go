@@ -49,7 +49,7 @@ func newEncoder(options PackOptions) (*encoder, error) {
 		e.decoder, err = newResizer(options.Resize, options.MaxPixels)
 	}
 	if err == nil {
-		e.jpegs, err = decode.New(decode.Options{Recipe: shrunk, Pixels: "uint8", MaxPixels: options.MaxPixels})
+		e.jpegs, err = decode.New(decode.Options{Engine: decode.FastestEngine(), Recipe: shrunk, Pixels: "uint8", MaxPixels: options.MaxPixels})
 	}
 	if err == nil {
 		e.others, err = newPixelDecoder(options.MaxPixels)
@@ -71,7 +71,7 @@ func newResizer(side, maxPixels int) (*decode.Decoder, error) {
 		recipe.Name = "detect"
 		recipe.ShortSide = side
 	}
-	return decode.New(decode.Options{Recipe: recipe, Pixels: "uint8", MaxPixels: maxPixels})
+	return decode.New(decode.Options{Engine: decode.FastestEngine(), Recipe: recipe, Pixels: "uint8", MaxPixels: maxPixels})
 }
 
 func (e *encoder) Close() {

@@ -70,7 +70,7 @@ func newPixelDecoder(maxPixels int) (*decode.Decoder, error) {
 		return nil, err
 	}
 	recipe.Width, recipe.Height = 1, 1
-	return decode.New(decode.Options{Recipe: recipe, Pixels: "uint8", MaxPixels: maxPixels})
+	return decode.New(decode.Options{Engine: decode.FastestEngine(), Recipe: recipe, Pixels: "uint8", MaxPixels: maxPixels})
 }
 
 func (c *checker) Close() {
@@ -122,6 +122,9 @@ func (c *checker) decode(s *loader.Sample, h *header) (warning string, err error
 	}
 	if !withLibjpeg {
 		return "", c.decoder.Decode(Source(s), 0, &c.tensor)
+	}
+	if c.decoder.IsFlawless(s.Data) {
+		return "", nil
 	}
 	defer c.memory.Release()
 	if _, err := c.memory.Reserve(context.Background(), c.jpeg.BufferBytes()); err != nil {

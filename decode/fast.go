@@ -25,6 +25,12 @@ type fastJob struct {
 	crop fastjpeg.Crop
 }
 
+// IsFlawless is engine fast's quick proof that a JPEG decodes to its end without a warning.
+// False proves nothing, and is all that other engines say.
+func (d *Decoder) IsFlawless(data []byte) bool {
+	return d.fast != nil && d.fast.decoder.IsFlawless(data)
+}
+
 // interleave decodes the ordinary JPEGs together, and all else as engine turbo does.
 func (d *Decoder) interleave(jobs []Job) {
 	f := d.fast

@@ -41,8 +41,12 @@ func stageRates(r *result.Result) (rates []stageRate) {
 				workers = fmt.Sprintf("the total of %d ranks, %s", len(r.Ranks), workers)
 			}
 			rates = append(rates, stageRate{"pipeline", p.Rate, caption,
-				fmt.Sprintf("%s, engine %s, %s CPU ms an image", workers, r.Pipeline.Engine, human.Number(p.CPUMillisPerImage))})
+				fmt.Sprintf("%s, engine %s, %s CPU ms an image%s", workers, r.Pipeline.Engine, human.Number(p.CPUMillisPerImage), fallbackNote(p))})
 		}
+	}
+	if f := r.Pipeline.Fast; f != nil {
+		rates = append(rates, stageRate{"pipeline", f.Rate, "engine fast", fmt.Sprintf("%s, engine fast, %sx engine turbo in alternating trials%s",
+			human.Count(f.Workers, "worker"), gainText(f.ImagesPerSec/f.Before.ImagesPerSec), fallbackNote(f.Point))})
 	}
 	rates = append(rates, synchronousRate(r)...)
 	if l := r.Loader; l != nil {
@@ -64,6 +68,15 @@ func stageRates(r *result.Result) (rates []stageRate) {
 		rates = append(rates, stageRate{"demand", d.Rate, caption, demandDetail(d)})
 	}
 	return rates
+}
+
+// fallbackNote explains why engine fast gained less than it can.
+func fallbackNote(p result.Point) string {
+	const notableShare = 0.1
+	if p.FallbackShare < notableShare {
+		return ""
+	}
+	return fmt.Sprintf("; it left %s of the images to engine turbo", human.Percent(p.FallbackShare))
 }
 
 // achievedRate goes beside the prediction. It is there if the user's job was read.

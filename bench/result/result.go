@@ -131,7 +131,9 @@ type Point struct {
 	// MemoryWaitShare is the share that they waited because the images in flight would have passed the bound on memory.
 	MemoryWaitShare float64 `json:"memory_wait_share,omitempty"`
 	// GoDecoderShare is the share of their working time spent in Go's slower decoders.
-	GoDecoderShare  float64 `json:"go_decoder_share"`
+	GoDecoderShare float64 `json:"go_decoder_share"`
+	// FallbackShare is the share of the images that engine fast left to engine turbo.
+	FallbackShare   float64 `json:"fallback_share,omitempty"`
 	Readers         int     `json:"readers"`
 	BatchesInFlight int     `json:"batches_in_flight"`
 	// BatchMemoryBytes is what those batches take together.
@@ -172,6 +174,15 @@ type Pipeline struct {
 	Tried int `json:"tried,omitempty"`
 	// FirstBatchSeconds is the time to open the data set and fill a batch, each time that was done.
 	FirstBatchSeconds []float64 `json:"first_batch_seconds,omitempty"`
+	// Fast is there if a run on the default engine found the CPUs or the loader to be the limit.
+	Fast *FastEngine `json:"fast,omitempty"`
+}
+
+// FastEngine is the pipeline on engine fast, with all CPUs.
+type FastEngine struct {
+	Point
+	// Before is the rate of engine turbo in the trials that took turns with these.
+	Before Rate `json:"before"`
 }
 
 // Failure is a record that could not be read or decoded.

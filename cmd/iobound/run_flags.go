@@ -50,7 +50,7 @@ func addPipelineFlags(flags *pflag.FlagSet, s *bench.Settings) {
 	flags.Var(workers, "workers", "decode workers; a list is a sweep (default: one a usable CPU)")
 	flags.Var(workers, "data-nthreads", "MXNet's name for --workers")
 	flags.Var(count(&s.Readers), "readers", "reads in flight (default: 8 to 64, to suit the data)")
-	flags.Var(choice(&s.Engine, "turbo", "go", "nvjpeg", "hybrid"), "engine", "turbo (libjpeg-turbo; default), go, nvjpeg (on the GPUs) or hybrid (on the GPUs and the CPUs)")
+	flags.Var(choice(&s.Engine, "turbo", "fast", "go", "nvjpeg", "hybrid"), "engine", "turbo (libjpeg-turbo; default), fast (iobound's own JPEG decoder), go, nvjpeg (on the GPUs) or hybrid (on the GPUs and the CPUs)")
 	flags.Var(choice(&s.Order, "shuffle", "sequential", "chunk"), "order", "shuffle (default), sequential or chunk (default for tar shards and a .rec without an index)")
 	flags.Var(choice(&s.Cache, "warm", "cold", "both"), "cache", "warm, cold, or both (default), which judges by the state that training will live in")
 	flags.Var(filled(&s.Scratch, "DIR"), "scratch", "a folder on the data's file system, in which to try packing")

@@ -50,6 +50,8 @@ type Worker struct {
 	engine  *Engine
 	cpu     *decode.Decoder
 	hasTurn bool
+	// kept is the tasks for this CPU, which it decodes together.
+	kept []*task
 }
 
 // NewWorker makes a worker.
@@ -91,13 +93,14 @@ func (w *Worker) Submit(jobs []decode.Job, place func(i int) *Place, done func()
 	for i := range jobs {
 		w.dispatch(&task{job: &jobs[i], place: place(i), of: all})
 	}
+	w.decodeKept()
 }
 
 func (w *Worker) dispatch(t *task) {
 	switch jpegs := t.place.device.jpegs; {
 	case !w.planForGPU(t):
 		w.endTurn() // the GPU gets less to do, and needs fewer CPUs kept for it
-		w.decode(t, fellBack)
+		w.keep(t, fellBack)
 	case w.engine.config.Name == NVJPEG:
 		jpegs.put(t)
 	default:
@@ -111,7 +114,7 @@ func (w *Worker) share(jpegs *queue, t *task) {
 	select {
 	case jpegs.tickets <- struct{}{}:
 	default:
-		w.decode(jpegs.takeEasiest(), onCPU)
+		w.keep(jpegs.takeEasiest(), onCPU)
 	}
 }
 
@@ -137,14 +140,31 @@ func cpuEffort(crop image.Rectangle, size image.Point) float64 {
 	return entropyShare*float64(crop.Max.Y)/float64(size.Y) + (1-entropyShare)*float64(crop.Dx()*crop.Dy())/float64(size.X*size.Y)
 }
 
-// decode does the whole recipe on this CPU, and leaves the GPU only to normalise.
-func (w *Worker) decode(t *task, why route) {
-	t.route, t.pixels = why, w.engine.buffers.Get().(*decode.Tensor)
-	jobs := []decode.Job{{Source: t.job.Source, Seed: t.job.Seed, Tensor: t.pixels}}
+func (w *Worker) keep(t *task, why route) {
+	t.route = why
+	w.kept = append(w.kept, t)
+}
+
+// decodeKept does the whole recipe on this CPU, and leaves the GPU only to normalise.
+func (w *Worker) decodeKept() {
+	jobs := make([]decode.Job, len(w.kept))
+	for i, t := range w.kept {
+		t.pixels = w.engine.buffers.Get().(*decode.Tensor)
+		jobs[i] = decode.Job{Source: t.job.Source, Seed: t.job.Seed, Tensor: t.pixels}
+	}
 	w.cpu.Submit(jobs, func() {})
-	t.job.MemoryWait = jobs[0].MemoryWait
-	if t.job.GoTime, t.job.ResizeTime = jobs[0].GoTime, jobs[0].ResizeTime; jobs[0].Err != nil {
-		w.engine.finish(t, jobs[0].Err)
+	for i, t := range w.kept {
+		w.upload(t, &jobs[i])
+	}
+	clear(w.kept)
+	w.kept = w.kept[:0]
+}
+
+// upload queues what a CPU decoded, or ends the task with its error.
+func (w *Worker) upload(t *task, decoded *decode.Job) {
+	t.job.GoTime, t.job.ResizeTime, t.job.MemoryWait = decoded.GoTime, decoded.ResizeTime, decoded.MemoryWait
+	if decoded.Err != nil {
+		w.engine.finish(t, decoded.Err)
 		return
 	}
 	whole := image.Rect(0, 0, t.pixels.Width, t.pixels.Height)
@@ -178,7 +198,8 @@ func (e *Engine) rescue(t *task) {
 			return
 		}
 		defer w.Close()
-		w.decode(t, fellBack)
+		w.keep(t, fellBack)
+		w.decodeKept()
 	}()
 }
 

@@ -55,6 +55,9 @@ func (u *usage) describe(p *result.Point, onGPU bool) {
 		p.Decoded = &result.Decoded{GPU: c.OnGPU, CPU: c.OnCPU, Fallback: c.FellBack, HuffmanOnCPU: c.HuffmanOnCPU}
 		p.StarvedShare = share(c.Starved, max(1, c.Starved+c.Busy+c.Blocked)) // not every worker has a turn
 	}
+	if c.Finished > 0 {
+		p.FallbackShare = min(1, float64(c.LeftToTurbo)/float64(c.Finished))
+	}
 	if c.Busy > 0 {
 		p.GoDecoderShare = min(1, share(c.InGoDecoders, c.Busy))
 		resize := p.CPUMillisPerImage * min(1, share(c.Resizing, c.Busy))

@@ -14,6 +14,8 @@ type Clocks struct {
 	// ShortOfMemory is the workers' too, apart from the first three: waiting until the bound on memory lets an image in.
 	ShortOfMemory               time.Duration
 	ReadersBusy, ReadersBlocked time.Duration
+	// Finished counts the images that the workers are done with, and LeftToTurbo those of them that engine fast did not decode itself.
+	Finished, LeftToTurbo int64
 	Routes
 }
 
@@ -34,6 +36,8 @@ func (c *Clocks) Add(before, after Clocks) {
 	c.Resizing += after.Resizing - before.Resizing
 	c.ReadersBusy += after.ReadersBusy - before.ReadersBusy
 	c.ReadersBlocked += after.ReadersBlocked - before.ReadersBlocked
+	c.Finished += after.Finished - before.Finished
+	c.LeftToTurbo += after.LeftToTurbo - before.LeftToTurbo
 	c.OnGPU += after.OnGPU - before.OnGPU
 	c.OnCPU += after.OnCPU - before.OnCPU
 	c.FellBack += after.FellBack - before.FellBack
@@ -48,7 +52,7 @@ func (c *clock) add(took time.Duration) { c.nanoseconds.Add(int64(took)) }
 func (c *clock) read() time.Duration { return time.Duration(c.nanoseconds.Load()) }
 
 type clocks struct {
-	attempts                                       atomic.Int64
+	attempts, leftToTurbo                          atomic.Int64
 	busy, starved, blocked, inGoDecoders, resizing clock
 	shortOfMemory                                  clock
 	readersBusy, readersBlocked                    clock
@@ -61,6 +65,6 @@ func (s *Stream) Clocks() Clocks {
 		Busy: c.busy.read(), Starved: c.starved.read(), Blocked: c.blocked.read(),
 		InGoDecoders: c.inGoDecoders.read(), Resizing: c.resizing.read(), ShortOfMemory: c.shortOfMemory.read(),
 		ReadersBusy: c.readersBusy.read(), ReadersBlocked: c.readersBlocked.read(),
-		Routes: s.engine.routes(),
+		Finished: c.attempts.Load(), LeftToTurbo: c.leftToTurbo.Load(), Routes: s.engine.routes(),
 	}
 }

@@ -16,6 +16,7 @@ type gpuEngine struct {
 }
 
 func openGPUEngine(ctx context.Context, w Workload) (engine, error) {
+	w.Decode.Engine = w.cpuEngine()
 	config := gpuengine.Config{
 		Name: w.GPU.Engine, Options: w.Decode, GPUs: w.GPU.IDs, Python: w.GPU.Python, CPUs: w.CPUs,
 		FileBytes: int(ImageBytes(w.Data.Info())), TensorBytes: w.SlotBytes,

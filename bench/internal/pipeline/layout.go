@@ -19,6 +19,11 @@ const (
 	maxGroupSize  = 64
 	readAheadRoom = 16 << 20
 
+	// Engine fast decodes four images at a time. With several times as many at hand, it seldom has fewer to work on.
+	fastLanes                    = 4
+	fewestTogether, mostTogether = 8, 16
+	togetherBytes                = 2 << 20
+
 	// A worker may run this many images ahead of a slow one, as far as this memory allows.
 	slotsAhead     = 32
 	slotBytesAhead = 20 << 20
@@ -41,21 +46,39 @@ type Layout struct {
 	InOrder bool
 
 	groups, groupSize int
+	// extraGroups is how many more a worker takes along with a group, if they are ready.
+	extraGroups int
 }
 
 // Layout suits the data and an order.
 func (w Workload) Layout(workers int, o *Order) Layout {
 	l := Layout{Workers: workers, Readers: cmp.Or(w.Readers, w.suitableReaders(workers, o))}
 	l.groupSize = int(min(max(groupBytes/ImageBytes(w.Data.Info()), 1), maxGroupSize))
-	l.groups = l.Readers + 2*workers
+	together := max(1, w.imagesTogether()/l.groupSize)
+	l.groups = l.Readers + 2*workers*together
 	if w.ReadAhead > 0 {
 		// Two let one be read while the other is decoded.
 		fitting := max(2, max(w.ReadAhead, readAheadRoom)/(int64(l.groupSize)*ImageBytes(w.Data.Info())))
 		l.groups = int(min(int64(l.groups), fitting))
 		l.Readers = min(l.Readers, l.groups)
 	}
+	// No worker may take so many that another goes without.
+	l.extraGroups = max(0, min(together, l.groups/(2*workers))-1)
 	return w.withBatchSize(l, w.BatchSize)
 }
+
+// imagesTogether is how many the engine wants at once, as far as each worker has slots for them.
+func (w Workload) imagesTogether() int {
+	if w.cpuEngine() != "fast" {
+		return 1
+	}
+	wanted := int(min(max(togetherBytes/ImageBytes(w.Data.Info()), fewestTogether), mostTogether))
+	slots := w.affordableSlots()
+	return min(wanted, max(slots/2, min(slots, fastLanes)))
+}
+
+// affordableSlots is how many a worker's share of the batches' memory holds.
+func (w Workload) affordableSlots() int { return max(slotBytesAhead/max(w.SlotBytes, 1), 2) }
 
 // lacksGroups reports whether memory allows too few for each worker to have one while the next is read.
 func (l Layout) lacksGroups() bool { return l.groups <= l.Workers }
@@ -76,7 +99,7 @@ func (w Workload) suitableReaders(workers int, o *Order) int {
 }
 
 func (w Workload) withBatchSize(l Layout, size int) Layout {
-	ahead := min(max(slotsAhead, 2*l.groupSize), max(slotBytesAhead/max(w.SlotBytes, 1), 2))
+	ahead := min(max(slotsAhead, 2*l.groupSize), w.affordableSlots())
 	l.BatchSize = size
 	l.Batches = 1 + (l.Workers*ahead+size-1)/size
 	return l
@@ -85,6 +108,7 @@ func (w Workload) withBatchSize(l Layout, size int) Layout {
 // ReadLayout only reads. Its batches are a multiple of the workload's that spans a wave of reads: on
 // slow storage those end together, and a trial that caught a part of a wave would mislead.
 func (w Workload) ReadLayout(o *Order) Layout {
+	w.Decode.Engine, w.GPU.Engine = "", "" // storage's rate must not depend on the engine
 	l, info := w.Layout(w.CPUs, o), w.Data.Info()
 	wave := l.Readers
 	if info.Packed {

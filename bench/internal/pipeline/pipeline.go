@@ -9,6 +9,7 @@ package pipeline
 import (
 	"context"
 
+	"github.com/iobound/iobound/bench/internal/gpuengine"
 	"github.com/iobound/iobound/decode"
 	"github.com/iobound/iobound/loader"
 )
@@ -29,6 +30,14 @@ type Workload struct {
 	// ReadAhead bounds the bytes of the stored images in flight, unless it is zero.
 	ReadAhead int64
 	Failures  *Failures
+}
+
+// cpuEngine names the engine that decodes on the CPUs. Engine hybrid is there for speed, so it takes the fastest.
+func (w Workload) cpuEngine() string {
+	if w.GPU.Engine == gpuengine.Hybrid {
+		return decode.FastestEngine()
+	}
+	return w.Decode.Engine
 }
 
 // GPU says where to decode, if Engine is set.

@@ -31,6 +31,7 @@ func TestEverySlotHoldsOneWholeGoodImage(t *testing.T) {
 	for _, l := range []Layout{
 		{Workers: 4, Readers: 9, groups: 12, groupSize: 7, Batches: 2, BatchSize: 5},
 		{Workers: 8, Readers: 1, groups: 2, groupSize: 1, Batches: 1, BatchSize: 1},
+		{Workers: 2, Readers: 3, groups: 12, groupSize: 2, extraGroups: 3, Batches: 2, BatchSize: 5},
 		{Workers: 1, Readers: 3, groups: 4, groupSize: 64, Batches: 3, BatchSize: 100},
 	} {
 		w, order := workloadOf(t, files)
@@ -57,6 +58,43 @@ func TestEverySlotHoldsOneWholeGoodImage(t *testing.T) {
 			if good := level < 50 && level != 7 && level != 31; good && (count < 180 || count > 220) || !good && count > 0 {
 				t.Errorf("%+v: image %d came %d times in about 200 epochs", l, level, count)
 			}
+		}
+	}
+}
+
+func TestOnlyEngineFastGathersImagesAndNoWorkerTakesAnothersShare(t *testing.T) {
+	w, order := workloadOf(t, map[string][]byte{"a.jpg": make([]byte, 3<<20)})
+	for _, c := range []struct {
+		engine    string
+		slotBytes int
+		readAhead int64
+		want      int
+	}{
+		{"turbo", 600_000, 0, 1},
+		{"fast", 600_000, 0, 8},
+		{"fast", 7 << 20, 0, 2},
+		{"fast", 600_000, 72 << 20, 3},
+		{"fast", 600_000, 1, 1},
+	} {
+		w.Decode.Engine, w.SlotBytes, w.ReadAhead = c.engine, c.slotBytes, c.readAhead
+		if l := w.Layout(4, order); (1+l.extraGroups)*l.groupSize != c.want {
+			t.Errorf("%+v: %+v", c, l)
+		}
+	}
+}
+
+func TestAWorkerGathersTheGroupsThatAreReadyAndWaitsForNone(t *testing.T) {
+	s := &Stream{layout: Layout{extraGroups: 2}, ready: make(chan *group, 5)}
+	s.loads.New = func() any { return newLoad(3) }
+	for seed := range uint64(5) {
+		g := newGroup(1)
+		g.seeds = append(g.seeds, seed)
+		s.ready <- g
+	}
+	for _, want := range [][]uint64{{0, 1, 2}, {3, 4}} {
+		l := s.gather(<-s.ready)
+		if !slices.EqualFunc(l.jobs[:len(l.samples)], want, func(job decode.Job, seed uint64) bool { return job.Seed == seed }) {
+			t.Errorf("the load has the jobs %+v, want the seeds %v", l.jobs, want)
 		}
 	}
 }

@@ -76,18 +76,23 @@ func (r *ring) claim(slots []slot, want int) []slot {
 	if r.stopped {
 		return slots
 	}
-	if len(r.open) == 0 {
-		b := r.waiting[len(r.waiting)-1]
-		r.waiting = r.waiting[:len(r.waiting)-1]
-		for i := len(b.tensors) - 1; i >= 0; i-- {
-			r.open = append(r.open, slot{b, i})
+	for ; want > 0 && len(r.open)+len(r.waiting) > 0; want-- {
+		if len(r.open) == 0 {
+			r.openBatch()
 		}
-	}
-	for range min(want, len(r.open)) {
 		slots = append(slots, r.open[len(r.open)-1])
 		r.open = r.open[:len(r.open)-1]
 	}
 	return slots
+}
+
+// openBatch adds the slots of a waiting batch to the empty ones. The caller holds mu.
+func (r *ring) openBatch() {
+	b := r.waiting[len(r.waiting)-1]
+	r.waiting = r.waiting[:len(r.waiting)-1]
+	for i := len(b.tensors) - 1; i >= 0; i-- {
+		r.open = append(r.open, slot{b, i})
+	}
 }
 
 // finish gives back claimed slots. One whose job failed is empty again, so only decoded images are ever delivered.

@@ -38,9 +38,11 @@ type Stream struct {
 	dropsOutgrown bool
 	decodeOptions decode.Options
 
-	ctx               context.Context
-	cancel            context.CancelCauseFunc
-	empty, ready      chan *group
+	ctx          context.Context
+	cancel       context.CancelCauseFunc
+	empty, ready chan *group
+	// loads holds those that are not in use.
+	loads             sync.Pool
 	reading, decoding sync.WaitGroup
 	// ended is closed once the workers are done and the batches are released.
 	ended        chan struct{}
@@ -68,6 +70,7 @@ func (p *Pipeline) Start(ctx context.Context, o *Order, readOptions func() loade
 		// Reading alone meets only some kinds of failure, and would distort their share.
 		s.failures = NewFailures()
 	}
+	s.loads.New = func() any { return newLoad((1 + l.extraGroups) * l.groupSize) }
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	s.ring = newRing(s.ctx, rooms, l.BatchSize, l.InOrder)
 	p.latest = s

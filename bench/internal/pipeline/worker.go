@@ -15,18 +15,50 @@ import (
 type group struct {
 	samples []loader.Sample
 	seeds   []uint64
-	slots   []slot
-	jobs    []decode.Job
-	others  []othersOutcome
-	// pending counts the parts of the group that an engine has not finished.
-	pending atomic.Int32
 }
 
 func newGroup(size int) *group {
-	return &group{
-		samples: make([]loader.Sample, size), seeds: make([]uint64, 0, size), slots: make([]slot, 0, size),
-		jobs: make([]decode.Job, size), others: make([]othersOutcome, size),
+	return &group{samples: make([]loader.Sample, size), seeds: make([]uint64, 0, size)}
+}
+
+// load is the groups that a worker takes at once, with a job for each of their samples.
+type load struct {
+	groups  []*group
+	samples []*loader.Sample
+	slots   []slot
+	jobs    []decode.Job
+	others  []othersOutcome
+	// pending counts the parts of the load that an engine has not finished.
+	pending atomic.Int32
+}
+
+func newLoad(size int) *load {
+	return &load{jobs: make([]decode.Job, size), others: make([]othersOutcome, size)}
+}
+
+func (l *load) add(g *group) {
+	l.groups = append(l.groups, g)
+	for i, seed := range g.seeds {
+		l.jobs[len(l.samples)] = decode.Job{Source: dataset.Source(&g.samples[i]), Seed: seed}
+		l.samples = append(l.samples, &g.samples[i])
 	}
+}
+
+// gather adds to a group those that are ready, and waits for none.
+func (s *Stream) gather(first *group) *load {
+	l := s.loads.Get().(*load)
+	l.groups, l.samples, l.slots = l.groups[:0], l.samples[:0], l.slots[:0]
+	l.pending.Store(1)
+	l.add(first)
+	for range s.layout.extraGroups {
+		select {
+		case g := <-s.ready:
+			l.add(g)
+		default:
+			return l
+		}
+	}
+	return l
 }
 
 // work decodes groups straight into batch slots.
@@ -45,19 +77,18 @@ func (s *Stream) work(w worker) {
 		} else {
 			s.clocks.starved.add(time.Since(idleSince))
 		}
-		g.slots = g.slots[:0]
-		g.pending.Store(1)
-		// A group can straddle two batches, and then goes in parts.
-		for len(g.slots) < len(g.seeds) {
-			first, asked := len(g.slots), time.Now()
-			g.slots = s.ring.claim(g.slots, len(g.seeds)-first)
-			if len(g.slots) == first {
+		l := s.gather(g)
+		// A load goes in parts if too few slots are empty.
+		for len(l.slots) < len(l.samples) {
+			first, asked := len(l.slots), time.Now()
+			l.slots = s.ring.claim(l.slots, len(l.samples)-first)
+			if len(l.slots) == first {
 				return
 			}
 			s.clocks.blocked.add(time.Since(asked))
-			s.submit(w, others, g, first)
+			s.submit(w, others, l, first)
 		}
-		s.recycle(g)
+		s.recycle(l)
 		// A worker that never yields has its processor taken away during each cgo call, and
 		// the runtime then polls every 20 µs: 17,000 context switches a second on two cores.
 		// Yielding also lets the reader just woken run on this thread.
@@ -65,25 +96,25 @@ func (s *Stream) work(w worker) {
 	}
 }
 
-// submit hands the engine the group's samples from first on that have a slot.
-func (s *Stream) submit(w worker, others *othersDecoder, g *group, first int) {
-	slots := g.slots[first:]
-	samples, jobs := g.samples[first:len(g.slots)], g.jobs[first:len(g.slots)]
+// submit hands the engine the load's samples from first on that have a slot.
+func (s *Stream) submit(w worker, others *othersDecoder, l *load, first int) {
+	slots := l.slots[first:]
+	samples, jobs := l.samples[first:len(l.slots)], l.jobs[first:len(l.slots)]
 	for i, at := range slots {
 		if at.batch.names != nil {
 			at.batch.names[at.index] = samples[i].Name()
 		}
-		jobs[i] = decode.Job{Source: dataset.Source(&samples[i]), Seed: g.seeds[first+i], Tensor: &at.batch.tensors[at.index], Context: s.ctx}
+		jobs[i].Tensor, jobs[i].Context = &at.batch.tensors[at.index], s.ctx
 		if s.dropsOutgrown {
 			jobs[i].Use = func(*decode.Tensor) {}
 		}
 	}
 	start := time.Now()
-	outcomes := g.others[first:len(g.slots)]
+	outcomes := l.others[first:len(l.slots)]
 	for i := 0; i < len(samples) && !s.layout.ReadOnly; i++ {
 		outcomes[i] = others.decode(s.ctx, samples[i].Others, jobs[i].Seed)
 	}
-	g.pending.Add(1)
+	l.pending.Add(1)
 	s.decoding.Add(1)
 	w.submit(jobs, slots, func() {
 		defer s.decoding.Done()
@@ -92,38 +123,46 @@ func (s *Stream) submit(w worker, others *othersDecoder, g *group, first int) {
 		}
 		s.count(samples, jobs)
 		s.ring.finish(slots, jobs)
-		s.recycle(g)
+		s.recycle(l)
 	})
 	// Waiting for room on a GPU counts: the decoding stage is then at work.
 	s.clocks.busy.add(time.Since(start))
 }
 
 // count records the outcome of finished jobs.
-func (s *Stream) count(samples []loader.Sample, jobs []decode.Job) {
+func (s *Stream) count(samples []*loader.Sample, jobs []decode.Job) {
 	var inGoDecoders, resizing, shortOfMemory time.Duration
-	decoded := 0
+	decoded, leftToTurbo := 0, int64(0)
 	for i, job := range jobs {
 		inGoDecoders += job.GoTime
 		resizing += job.ResizeTime
 		shortOfMemory += job.MemoryWait
+		if job.FellBack {
+			leftToTurbo++
+		}
 		switch {
 		case job.Err == nil:
 			decoded++
 		case !errors.Is(job.Err, s.ctx.Err()): // a wait for memory that was cut short is no bad record
-			s.fail(&samples[i], job.Err)
+			s.fail(samples[i], job.Err)
 		}
 	}
 	s.failures.succeed(decoded)
 	s.clocks.attempts.Add(int64(len(jobs)))
+	s.clocks.leftToTurbo.Add(leftToTurbo)
 	s.clocks.inGoDecoders.add(inGoDecoders)
 	s.clocks.resizing.add(resizing)
 	s.clocks.shortOfMemory.add(shortOfMemory)
 	s.clocks.busy.add(-shortOfMemory)
 }
 
-// recycle returns a group to the readers once its worker and its engine are both done with it.
-func (s *Stream) recycle(g *group) {
-	if g.pending.Add(-1) == 0 {
+// recycle returns a load's groups to the readers once its worker and its engine are both done with it.
+func (s *Stream) recycle(l *load) {
+	if l.pending.Add(-1) > 0 {
+		return
+	}
+	for _, g := range l.groups {
 		s.empty <- g
 	}
+	s.loads.Put(l)
 }

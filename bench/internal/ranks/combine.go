@@ -111,6 +111,12 @@ func sumPipelines(all []*result.Pipeline) result.Pipeline {
 	if len(p.Sweep) > 1 {
 		p.KneeWorkers = rates.Knee(p.Sweep, func(p result.Point) float64 { return p.ImagesPerSec }).Workers
 	}
+	if fast := parts(all, func(p *result.Pipeline) *result.FastEngine { return p.Fast }); fast != nil {
+		p.Fast = &result.FastEngine{
+			Point:  sumPoints(parts(fast, func(f *result.FastEngine) *result.Point { return &f.Point })),
+			Before: *sumRates(fast, func(f *result.FastEngine) *result.Rate { return &f.Before }),
+		}
+	}
 	for _, own := range all {
 		p.Failed, p.Tried, p.FailedShare = p.Failed+own.Failed, p.Tried+own.Tried, p.FailedShare+own.FailedShare*float64(own.Tried)
 		p.Failures, p.FirstBatchSeconds = append(p.Failures, own.Failures...), latest(p.FirstBatchSeconds, own.FirstBatchSeconds)
@@ -139,6 +145,7 @@ func sumPoints(all []*result.Point) result.Point {
 		p.StarvedShare += byRank * own.StarvedShare
 		p.MemoryWaitShare += byRank * own.MemoryWaitShare
 		p.GoDecoderShare += byRank * own.GoDecoderShare
+		p.FallbackShare += byImage * own.FallbackShare
 		p.ThrottledShare += byRank * own.ThrottledShare
 	}
 	p.Stages = sideBySide(all, func(p *result.Point) []result.StageTime { return p.Stages }, func(stages []*result.StageTime) result.StageTime {

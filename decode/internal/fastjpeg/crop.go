@@ -61,6 +61,14 @@ func (h *Header) Crop(r libjpeg.Request) (c Crop, ok bool) {
 	return c, true
 }
 
+// check is a crop without pixels, for which the whole scan is read.
+func (h *Header) check() Crop {
+	across := divideUp(h.Width, 8*h.lumaAcross)
+	return Crop{header: *h, across: across, total: across * divideUp(h.Height, 8*h.lumaDown)}
+}
+
+func (c *Crop) onlyChecks() bool { return c.stored.Empty() }
+
 // Bytes is the memory that the crop's samples take in a lane.
 func (c *Crop) Bytes() (bytes int64) {
 	for component := range c.planes() {

@@ -46,6 +46,14 @@ func (d *Decoder) Decode(crops []*Crop, finish func(index int, p *Picture)) {
 	}
 }
 
+// IsFlawless reports true only for a file that libjpeg reads to its end without a warning.
+func (d *Decoder) IsFlawless(data []byte) (flawless bool) {
+	if h, ok := Parse(data); ok {
+		d.Decode([]*Crop{new(h.check())}, func(_ int, p *Picture) { flawless = p != nil })
+	}
+	return flawless
+}
+
 // finishOne runs the lanes until a crop has its outcome, and returns the lane that is then free.
 func (d *Decoder) finishOne(finish func(int, *Picture)) int {
 	for {

@@ -23,6 +23,8 @@ type comparer struct {
 	reference *libjpeg.Decoder
 	// Of the crops, accepted counts those that were decoded, and refused those that were given up on the way.
 	accepted, refused int
+	// flawed counts the files that IsFlawless did not vouch for.
+	flawed int
 }
 
 func newComparer(tb testing.TB, seed uint64) *comparer {
@@ -63,6 +65,7 @@ func (c *comparer) compare(files [][]byte) {
 		if !ok || h.Width*h.Height > 1<<22 {
 			continue
 		}
+		c.compareFlaws(data)
 		r := libjpeg.Request{Reduce: 1 << max(0, c.rng.IntN(6)-2), Grey: c.rng.IntN(8) == 0}
 		r.X, r.Width = c.randomRun(divideUp(h.Width, r.Reduce))
 		r.Y, r.Height = c.randomRun(divideUp(h.Height, r.Reduce))
@@ -82,6 +85,19 @@ func (c *comparer) compare(files [][]byte) {
 	})
 	if slices.ContainsFunc(calls, func(count int) bool { return count != 1 }) {
 		c.tb.Fatalf("the crops were finished %v times", calls)
+	}
+}
+
+func (c *comparer) compareFlaws(data []byte) {
+	c.tb.Helper()
+	if !c.decoder.IsFlawless(data) {
+		c.flawed++
+		return
+	}
+	_, _, err := c.reference.Open(data)
+	testkit.Check(c.tb, err)
+	if warning, err := c.reference.Check(); warning != "" || err != nil {
+		c.tb.Fatalf("libjpeg warns %q or fails with %v on %x", warning, err, data)
 	}
 }
 
@@ -114,8 +130,8 @@ func TestValidFilesGiveLibjpegsPixels(t *testing.T) {
 	for range *rounds {
 		c.compare(c.randomFiles())
 	}
-	if c.refused > 0 || c.accepted < *rounds {
-		t.Errorf("%d crops were decoded and %d refused", c.accepted, c.refused)
+	if c.refused+c.flawed > 0 || c.accepted < *rounds {
+		t.Errorf("%d crops were decoded and %d refused, and %d files seemed flawed", c.accepted, c.refused, c.flawed)
 	}
 }
 

@@ -98,13 +98,16 @@ func (p *parser) readSegment(marker byte, segment []byte) bool {
 			return false
 		}
 		p.restartInterval = int(binary.BigEndian.Uint16(segment))
+	case markerAPP0:
+		// libjpeg warns of any other version.
+		return !bytes.HasPrefix(segment, []byte("JFIF\x00")) || bytes.HasPrefix(segment, []byte("JFIF\x00\x01"))
 	case markerAPP14:
 		const transformAt, yCbCr = 11, 1
 		if len(segment) > transformAt && bytes.HasPrefix(segment, []byte("Adobe")) {
 			p.notYCbCr = segment[transformAt] != yCbCr
 		}
 	default:
-		return marker >= markerAPP0 && marker <= markerAPP15 || marker == markerCOM
+		return marker > markerAPP0 && marker <= markerAPP15 || marker == markerCOM
 	}
 	return true
 }

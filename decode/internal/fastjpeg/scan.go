@@ -48,16 +48,18 @@ func (r *scanReader) fill(l *lane) {
 // overran reports whether the lane has taken more bits than the interval has.
 func (r *scanReader) overran(l *lane) bool { return l.position() > 8*r.filled }
 
+// isAt reports whether only the padding of a byte lies between the lane and a marker.
+func (r *scanReader) isAt(l *lane, marker byte) bool {
+	r.advance(l)
+	return r.ended && l.position() > 8*(r.filled-1) && bytes.HasPrefix(r.rest, []byte{markerPrefix, marker})
+}
+
 // restart passes the marker at the end of an interval. It reports false if the right one is not there.
 func (r *scanReader) restart(l *lane) bool {
-	if !r.ended {
-		r.advance(l)
-	}
-	rest, found := bytes.CutPrefix(r.rest, []byte{markerPrefix, markerRST0 + byte(r.restarts%8)})
-	if !r.ended || !found {
+	if !r.isAt(l, markerRST0+byte(r.restarts%8)) {
 		return false
 	}
-	r.rest = rest
+	r.rest = r.rest[2:]
 	r.restarts++
 	r.start(l)
 	return true

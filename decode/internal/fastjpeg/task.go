@@ -120,6 +120,9 @@ func (t *task) finishSpan(l *lane) outcome {
 	}
 	t.first += t.count
 	if t.first == t.crop.total {
+		if t.crop.onlyChecks() && !t.scan.isAt(l, markerEOI) {
+			return refused
+		}
 		return decoded
 	}
 	if h.restartInterval > 0 && t.first%h.restartInterval == 0 {
