@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/decode"
 	"github.com/iobound/iobound/internal/testkit"
 )
 
@@ -43,6 +44,30 @@ func TestAGoCallerGetsTheWholeProduct(t *testing.T) {
 	if r.Verdict.Bound != "loader" || r.Verdict.Fixes[0].Name != "loader" || r.Guard.Outcome != "fail" ||
 		r.Command[0] != "mine" || r.Host.Version != "v9" || r.Warnings[0] != "First." || r.Settings.Shape != [3]int{1, 4, 4} {
 		t.Errorf("%+v, %+v, %+v", r, r.Verdict, r.Guard)
+	}
+}
+
+func TestADefaultRunAlsoMeasuresEngineFastIfItsLoaderIsTheLimit(t *testing.T) {
+	if decode.FastestEngine() != "fast" {
+		t.Skip("engine fast is not the fastest here")
+	}
+	files := testkit.Levels(3)
+	files["progressive.jpg"] = testkit.Read(t, "../decode/testdata/formats/progressive.jpg")
+	s := brief(t, 0.2)
+	s.Paths = []string{testkit.Files(t, files)}
+	if r := mustMeasure(t, s); r.Pipeline.Fast != nil {
+		t.Errorf("engine fast was measured for the verdict %s", r.Verdict.Bound)
+	}
+
+	s.Loader = Loader{Command: printing(os.DevNull, "0.05"), Workers: 256}
+	p := mustMeasure(t, s).Pipeline
+	if f := p.Fast; p.Engine != "turbo" || p.FallbackShare != 0 || f == nil || len(f.Trials) != len(f.Before.Trials) || f.FallbackShare <= 0 || f.FallbackShare >= 1 {
+		t.Errorf("engine %s, and %+v", p.Engine, f)
+	}
+
+	s.Engine = "fast"
+	if p := mustMeasure(t, s).Pipeline; p.Engine != "fast" || p.Fast != nil {
+		t.Errorf("a run on engine %s also has %+v", p.Engine, p.Fast)
 	}
 }
 

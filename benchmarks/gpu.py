@@ -17,13 +17,14 @@ LIBJPEG = "libjpeg-turbo alone, crop only, a process a CPU"
 TORCHVISION = "PyTorch DataLoader, torchvision decoding"
 PILLOW = "PyTorch DataLoader, Pillow"
 NVJPEG = "nvJPEG's hardware decoder alone"
-ROUND = [TORCHVISION, "turbo", LIBJPEG, "turbo", PILLOW, "nvjpeg", "hybrid", NVJPEG, "hybrid", "nvjpeg"]
+ROUND = [TORCHVISION, "fast", "turbo", LIBJPEG, "turbo", "fast", PILLOW, "nvjpeg", "hybrid", NVJPEG, "hybrid", "nvjpeg"]
 ROWS = [
     ("turbo", LIBJPEG, "0.8x"),
     ("turbo", TORCHVISION, ""),
     ("turbo", PILLOW, ""),
+    ("fast", "turbo", "1.35x"),
     ("nvjpeg", NVJPEG, "0.9x"),
-    ("hybrid", NVJPEG, "1.3x"),
+    ("hybrid", NVJPEG, "1.45x"),
 ]
 
 
@@ -47,7 +48,7 @@ def make_programs(a: argparse.Namespace, libraries: set[str]) -> dict[str, Calla
         TORCHVISION: peer([*torch, "--decoder=torchvision"]),
         PILLOW: peer([*torch, "--decoder=pillow"]),
         NVJPEG: peer([a.nvjpeg_floor, files]),
-        **{name: engine(name) for name in ("turbo", "nvjpeg", "hybrid")},
+        **{name: engine(name) for name in ("turbo", "fast", "nvjpeg", "hybrid")},
     }
 
 

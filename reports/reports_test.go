@@ -178,6 +178,15 @@ func TestSummaries(t *testing.T) {
 	}
 }
 
+func TestEngineFastStandsBesideTurboWithTheGainOfTheirAlternatingTrials(t *testing.T) {
+	r := changed(t, func(r *result.Result) {
+		r.Pipeline.Fast = &result.FastEngine{Point: result.Point{Workers: 2, Rate: steady(3300), FallbackShare: 0.25}, Before: steady(2200)}
+	})
+	var text strings.Builder
+	testkit.Check(t, Text(&text, r))
+	testkit.WantText(t, text.String(), "engine turbo,", "3,300 img/s", "engine fast, 1.5x engine turbo", "left 25% of the images")
+}
+
 func picture(t *testing.T, r *result.Result) image.Image {
 	t.Helper()
 	var data bytes.Buffer

@@ -120,6 +120,15 @@ func TestTotalsAreSumsAndEachNodeCountsOnce(t *testing.T) {
 	}
 }
 
+func TestEngineFastIsSummedToo(t *testing.T) {
+	first, second := decoding(100), decoding(100)
+	first.Pipeline.Fast = &result.FastEngine{Point: result.Point{Rate: *steady(300)}, Before: *steady(90)}
+	second.Pipeline.Fast = &result.FastEngine{Point: result.Point{Rate: *steady(100), FallbackShare: 1}, Before: *steady(110)}
+	if f := judged(t, 1000, first, second).Pipeline.Fast; f.ImagesPerSec != 400 || f.Before.ImagesPerSec != 200 || f.FallbackShare != 0.25 {
+		t.Errorf("%+v", f)
+	}
+}
+
 func TestTheProjectionTellsTheStoragesLimitFromANodes(t *testing.T) {
 	for _, c := range []struct {
 		demand, rankAlone, nodeAlone float64
