@@ -15,32 +15,6 @@ const namedShare = 0.2
 // Headline is a result's verdict in a sentence or two.
 func Headline(r *result.Result) string { return headline(r) }
 
-// jobAnswer says in one short sentence whether a traced job waits for data.
-func jobAnswer(r *result.Result) string {
-	v := r.Verdict
-	switch {
-	case r.Interrupted:
-		return "The run was interrupted, so there is no verdict."
-	case v == nil:
-		return fmt.Sprintf("Your loader alone delivers %s img/s.", human.Number(r.Loader.ImagesPerSec))
-	}
-	subject, waits, does := "your job", "waits", "does"
-	if gpus := r.Demand.GPUs; gpus > 1 {
-		subject, waits, does = fmt.Sprintf("your %d GPUs", gpus), "wait", "do"
-	} else if gpus == 1 {
-		subject = "your GPU"
-	}
-	switch {
-	case v.Bound == "unclear":
-		return fmt.Sprintf("It is not clear whether %s %s for data.", subject, waits)
-	case v.Bound == "gpu":
-		return capitalised(fmt.Sprintf("%s %s not wait for data.", subject, does))
-	case r.Trace.Observed:
-		return fmt.Sprintf("Your job spent %s of its training time waiting for batches.", human.Percent(v.GPUWaitShare))
-	}
-	return capitalised(fmt.Sprintf("%s %s for data %s of the time.", subject, waits, human.Percent(v.GPUWaitShare)))
-}
-
 // jobReason follows the answer. It may be empty.
 func jobReason(r *result.Result) string {
 	v := r.Verdict

@@ -39,11 +39,9 @@ type stepView struct {
 	Time, Note string
 }
 
-type fixView struct{ Setting, Gain, Code string }
-
 func newJobView(r *result.Result) jobView {
 	v := jobView{
-		Answer: jobAnswer(r), Reason: jobReason(r), Advice: jobAdvice(r), Rates: jobRates(r), LoaderTitle: loaderTitle(r),
+		Answer: answer(r), Reason: reason(r), Advice: jobAdvice(r), Rates: jobRates(r), LoaderTitle: loaderTitle(r),
 		Steps: stepViews(r.Loader.Steps), TimelineTitle: timelineTitle(r.Trace), Epochs: epochRows(r.Trace), Ranks: jobRankRows(r), Facts: jobFacts(r),
 	}
 	if r.Verdict == nil {
@@ -54,9 +52,7 @@ func newJobView(r *result.Result) jobView {
 	if r.Trace.Observed {
 		v.FixesTitle = "Fixes, not tried"
 	}
-	for _, f := range r.Verdict.Fixes {
-		v.Fixes = append(v.Fixes, fixView{f.Setting, jobGain(f), f.Code})
-	}
+	v.Fixes = fixViews(r)
 	v.NoGain = noGainLine(r.Verdict.NoGain)
 	if obstacle := r.Trace.PipelineObstacle; obstacle != "" {
 		v.NotOffered = "iobound.Loader cannot replace your loader, since " + obstacle + "."
@@ -134,17 +130,6 @@ func newStepView(s result.Step) stepView {
 		notes = append(notes, human.Percent(waiting)+" waiting")
 	}
 	return stepView{s, twoDigits(s.MillisPerImage) + " ms", strings.Join(notes, ", ")}
-}
-
-func jobGain(f result.Fix) string {
-	if f.Basis == "untested" {
-		return "not tried, so no figure"
-	}
-	text := fmt.Sprintf("%s img/s, %sx (%s)", human.Number(f.PredictedImagesPerSec), gainText(f.Gain), gainRange(f.Interval))
-	if f.Basis == "derived" {
-		text += ", worked out from the loader's times"
-	}
-	return text
 }
 
 func noGainLine(names []string) string {

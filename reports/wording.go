@@ -15,7 +15,7 @@ import (
 func headline(r *result.Result) string {
 	switch {
 	case r.Trace != nil:
-		return strings.TrimSpace(jobAnswer(r) + " " + jobReason(r))
+		return sentences(answer(r), reason(r), caveat(r))
 	case r.Interrupted && len(r.Pipeline.Trials) == 0:
 		return interruption(r) + " before it reached the pipeline, so there is no verdict."
 	case r.Interrupted:
