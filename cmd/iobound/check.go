@@ -22,13 +22,13 @@ func newCheckCommand() *cobra.Command {
 	var f checkFlags
 	cmd := &cobra.Command{
 		Use:   "check BASELINE CANDIDATE",
-		Short: "Fail a build if data loading got slower",
-		Long: `check holds one saved result against another, and exits with
+		Short: "Compare two saved results, and fail if loading got slower",
+		Long: `check compares two saved results, and exits with
   0  if a slowdown beyond the tolerance is ruled out,
-  1  if there is one, or a gate is missed,
-  3  if it cannot tell, or the two runs have unlike settings.
+  1  if there is one, or a minimum is missed,
+  3  if it cannot tell, or the two runs have different settings.
 
-The gates --min-rate and --min-headroom need no baseline: give the candidate alone.`,
+--min-rate and --min-headroom need no baseline: give the candidate alone.`,
 		Example: `  iobound check main.json iobound-out/result.json --format junit=guard.xml
   iobound check iobound-out --min-headroom 1.2`,
 		RunE: func(cmd *cobra.Command, paths []string) error { return check(cmd, &f, paths) },
@@ -36,7 +36,7 @@ The gates --min-rate and --min-headroom need no baseline: give the candidate alo
 	cmd.Flags().SortFlags = false
 	f.guard.addLimits(cmd.Flags())
 	f.formats.add(cmd.Flags())
-	cmd.Flags().BoolVar(&f.json, "json", false, "print the guard as JSON, and nothing else, on standard output")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print the outcome as JSON")
 	return cmd
 }
 

@@ -20,14 +20,14 @@ const dataKinds = "an image folder, tar shards, Parquet, Arrow, a data.yaml, a z
 var withUnit = regexp.MustCompile(`(?i)^([\d.]+(?:e\+?\d+)?) ?(?:([kmgt])(i?))?[bp]?$`)
 
 func addDataFlags(flags *pflag.FlagSet, options *loader.Options, maxPixels *int) {
-	flags.StringVar(&options.Root, "root", "", "the `DIR` that holds an index's images (default: looked for around the index)")
+	flags.StringVar(&options.Root, "root", "", "the `DIR` with the images that a list names (default: near the list)")
 	flags.StringVar(&options.Set, "set", "", "the `SPLIT`: train, val, test, all or a VOC set (default: train where there are splits)")
-	flags.StringVar(&options.Column, "column", "", "the heading or number of a table's `COLUMN` of paths (default: told from its values)")
+	flags.StringVar(&options.Column, "column", "", "the name or number of a table's `COLUMN` of images (default: detected)")
 	flags.Var(choice(&options.Samples, "auto", "files"), "samples", "auto (default: an image with its mask is one sample) or files (each image by itself)")
-	flags.Var(size(maxPixels, "N", "a number of pixels, such as 500M"), "max-pixels", "refuse an image with more (default 180M)")
-	flags.Var(size(&options.MaxRecordBytes, "SIZE", "a size, such as 2GB"), "max-record-size", "refuse a stored image that is larger (default 1GiB)")
-	flags.Var(size(&options.MaxInflatedBytes, "SIZE", "a size, such as 64GB"), "max-inflated-size", "the most memory for an index or pixel imdb, and for the images in flight (default: 3/4 of what is free)")
-	flags.Var(nesting(&options.MaxNesting), "max-nesting", "refuse an index whose values lie deeper (default 64)")
+	flags.Var(size(maxPixels, "N", "a number of pixels, such as 500M"), "max-pixels", "refuse a larger image (default 180M)")
+	flags.Var(size(&options.MaxRecordBytes, "SIZE", "a size, such as 2GB"), "max-record-size", "refuse a larger file or record (default 1GiB)")
+	flags.Var(size(&options.MaxInflatedBytes, "SIZE", "a size, such as 64GB"), "max-inflated-size", "the most memory for an index, and for images being decoded (default: 3/4 of what is free)")
+	flags.Var(nesting(&options.MaxNesting), "max-nesting", "refuse an index that is nested deeper (default 64)")
 	addObjectFlags(flags, options)
 }
 

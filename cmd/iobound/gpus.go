@@ -35,7 +35,7 @@ func newGPUsCommand() *cobra.Command {
 	f := gpusFlags{duration: 10 * time.Second}
 	cmd := &cobra.Command{
 		Use:   "gpus",
-		Short: "List the GPUs with each of their ids, check a choice of them, or watch a running job",
+		Short: "List the GPUs and their ids, or watch them at work",
 		Example: `  iobound gpus --gpus 0,1,2,3
   iobound gpus --gpus '[1 2]' --watch`,
 		Args: func(_ *cobra.Command, args []string) error {

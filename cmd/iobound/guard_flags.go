@@ -35,7 +35,7 @@ func guardStatus(g *result.Guard) error {
 
 var skippable = []string{"pipeline", "synchronous", "storage", "loader", "first_batch", "loader_start", "failed_share"}
 
-// guardFlags say what a result is held against.
+// guardFlags say what a result is compared with.
 type guardFlags struct {
 	bench.Guard
 	// These are for run alone.
@@ -46,7 +46,7 @@ func (g *guardFlags) addLimits(flags *pflag.FlagSet) {
 	l := &g.Limits
 	l.Tolerance = 0.1
 	flags.Var(share(&l.Tolerance), "tolerance", "the slowdown that a guard lets pass (default 10%)")
-	flags.Var(rate(&l.MinRate), "min-rate", "fail below this many images/sec, of the loader or else the pipeline")
+	flags.Var(rate(&l.MinRate), "min-rate", "fail if the loader, or else the pipeline, gives fewer img/s")
 	flags.Var(&parsed{kind: "RATIO", store: func(text string) (err error) {
 		if l.MinHeadroom, err = strconv.ParseFloat(strings.TrimRight(text, "x×"), 64); err != nil || !(l.MinHeadroom >= 1e-6 && l.MinHeadroom <= 1e15) {
 			return errors.New("give supply over demand as a number above 0, such as 1.2")
@@ -60,13 +60,13 @@ func (g *guardFlags) addLimits(flags *pflag.FlagSet) {
 			}
 		}
 		return nil
-	}}, "skip", "parts that a guard should not judge, such as storage,first_batch")
+	}}, "skip", "do not judge some of: "+strings.Join(skippable, ", "))
 }
 
 func (g *guardFlags) addForRun(flags *pflag.FlagSet) {
-	flags.Var(filled(&g.baselinePath, "FILE"), "baseline", "exit 1 if this run is slower than that result, or 3 if that cannot be told")
+	flags.Var(filled(&g.baselinePath, "FILE"), "baseline", "exit with 1 if this run is slower than that result, or 3 if it is unclear")
 	flags.Var(filled(&g.BaselineCommand, "'CMD'"), "baseline-cmd", "the same for an older COMMAND or --loader-cmd, which takes turns with the new one")
-	flags.Var(filled(&g.savePath, "FILE"), "save-baseline", "add trials until the result is exact enough for a baseline, and save it")
+	flags.Var(filled(&g.savePath, "FILE"), "save-baseline", "measure with more trials, and save a baseline")
 	g.addLimits(flags)
 	flags.Var(duration(&g.Budget), "time-budget", "the most time for the trials that a guard adds (default 2m)")
 }

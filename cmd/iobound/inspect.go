@@ -36,7 +36,7 @@ func newInspectCommand() *cobra.Command {
 	var f inspectFlags
 	cmd := &cobra.Command{
 		Use:     "inspect DATA...",
-		Short:   "Say what a data set holds, without needing the images of an index",
+		Short:   "Say what a data set holds, and find its bad images",
 		Example: "  iobound inspect train.rec\n  iobound inspect train.csv --root /data/images --verify",
 		RunE:    f.run,
 	}
@@ -44,7 +44,7 @@ func newInspectCommand() *cobra.Command {
 	flags.SortFlags = false
 	flags.BoolVar(&f.verify, "verify", false, "decode every image, and list the bad ones; exit status 1 if there are any")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
-	flags.Var(count(&f.options.Workers), "workers", "images read at once (default: one a usable CPU, and at least 16)")
+	flags.Var(count(&f.options.Workers), "workers", "images read at once (default: one per CPU, and at least 16)")
 	addDataFlags(flags, &f.options.Open, &f.options.MaxPixels)
 	return cmd
 }

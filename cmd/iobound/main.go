@@ -60,8 +60,7 @@ func main() {
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
-// execute is the whole program, and returns its exit status.
-func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+func newRootCommand(args []string) *cobra.Command {
 	root := newRunCommand(args)
 	root.Use = "iobound [DATA...] [-- COMMAND...]"
 	root.Version = versionLine()
@@ -71,9 +70,18 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if cmd.Flags().Lookup("help-all") != nil {
+			return fmt.Errorf("%w; see %s --help-all", err, cmd.CommandPath())
+		}
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	groupFlagsInHelp(root)
+	installHelp(root)
+	return root
+}
+
+// execute is the whole program, and returns its exit status.
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := newRootCommand(args)
 	root.SetOut(closable{stdout})
 	root.SetErr(stderr)
 	root.SetArgs(joinMATLABList(joinSwitchValues(args)))

@@ -273,13 +273,3 @@ func TestValPixelsAreWithinALevelOfPyTorch(t *testing.T) {
 		t.Errorf("%v: %s", err, output)
 	}
 }
-
-func TestTheHelpOfRunGroupsItsFlags(t *testing.T) {
-	for _, line := range []string{"--help", "run --help"} {
-		help := succeed(t, line).stdout
-		for first, heading := range flagHeadings {
-			testkit.WantText(t, help, heading+":\n      --"+first)
-		}
-	}
-	testkit.WantText(t, succeed(t, "pack --help").stdout, "Flags:\n", "--resize")
-}

@@ -37,7 +37,7 @@ var missingAugmentations = map[string]float64{
 }
 
 func (m *mxnetFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&m.train, "data-train", "", "MXNet's name for DATA; this `FILE` also brings MXNet's default recipe, crop")
+	flags.StringVar(&m.train, "data-train", "", "a `FILE` of DATA, with MXNet's defaults: a centre crop, no flip, a deviation of 1")
 	flags.StringVar(&m.trainIndex, "data-train-idx", "", "its index `FILE` (default: the .idx beside it)")
 	addSwitch(flags, &m.randomCrop, "random-crop", "crop anywhere, not in the centre")
 	addSwitch(flags, &m.randomMirror, "random-mirror", "flip half of the images")
@@ -46,7 +46,7 @@ func (m *mxnetFlags) add(flags *pflag.FlagSet) {
 	flags.Var(numbers(&m.mean, "R,G,B", "three numbers, such as 123.68,116.779,103.939", perChannel), "rgb-mean", "the mean to subtract, on the scale 0 to 255")
 	flags.Var(numbers(&m.std, "R,G,B", "three numbers, such as 58.4,57.1,57.4", perChannel), "rgb-std", "the deviation to divide by (default with --rgb-mean: 1)")
 
-	// The rest would bury the help. docs/mxnet.md lists them.
+	// The rest would bury the help, so it only names them.
 	rest := pflag.NewFlagSet("", pflag.ContinueOnError)
 	rest.StringVar(&m.val, "data-val", "", "")
 	rest.StringVar(&m.valIndex, "data-val-idx", "", "")

@@ -11,8 +11,8 @@ import (
 )
 
 func addObjectFlags(flags *pflag.FlagSet, options *loader.Options) {
-	flags.Var(size(&options.MaxRequests, "N", "a number of requests, such as 5M"), "max-requests", "stop after this many requests to object storage, for each rank (default 1M)")
-	flags.Var(size(&options.MaxDownloadBytes, "SIZE", "a size, such as 200GB"), "max-download", "stop after this many bytes from object storage, for each rank (default 25GB)")
+	flags.Var(size(&options.MaxRequests, "N", "a number of requests, such as 5M"), "max-requests", "stop after this many requests to object storage, per rank (default 1M)")
+	flags.Var(size(&options.MaxDownloadBytes, "SIZE", "a size, such as 200GB"), "max-download", "stop after this many bytes from object storage, per rank (default 25GB)")
 }
 
 // tellTraffic says what a verb without a result has asked of object storage, if anything.

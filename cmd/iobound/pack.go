@@ -37,7 +37,7 @@ func newPackCommand() *cobra.Command {
 	var f packFlags
 	cmd := &cobra.Command{
 		Use:   "pack DATA... OUT",
-		Short: "Write a data set as an image folder, WebDataset shards or RecordIO, resized if you like",
+		Short: "Copy a data set to a folder, tar shards or RecordIO, and resize it",
 		Example: `  iobound pack /data/train /data/train256 --to folder --resize 256
   iobound pack /data/train /fast/train-%06d.tar --shard-size 500MB
   iobound pack /data/train /fast/train.rec --resize 256 --quality 90`,
@@ -49,12 +49,12 @@ func newPackCommand() *cobra.Command {
 	flags.Var(choice(&o.To, "recordio", "folder", "tar"), "to", "folder, tar or recordio (default: by OUT's ending, .tar or .rec)")
 	flags.Var(count(&o.Resize), "resize", "scale each image's shorter side to this (default: keep its bytes)")
 	flags.Var(count(&o.Quality), "quality", "write JPEGs of this quality, up to 100 (default with --resize: 95)")
-	flags.Var(shardSize(o), "shard-size", "the most in a tar shard: a size such as 500MB, or a number of samples (default 1GB; train.tar is one file)")
+	flags.Var(shardSize(o), "shard-size", "bytes, such as 500MB, or samples per shard (default 1GB; train.tar is one file)")
 	flags.BoolVar(&o.KeepPaths, "keep-paths", false, "in a folder, keep the paths of a list, and make no folders for classes")
 	flags.BoolVar(&o.DropBoxes, "drop-boxes", false, "pack the images of a data set with boxes, and leave the boxes out")
 	flags.Var(choice(&o.Order, "shuffle", "sequential"), "order", "shuffle (default) or sequential (default for data that is packed already)")
 	flags.Uint64Var(&o.Seed, "seed", 0, "the seed `N` for the shuffle")
-	flags.Var(count(&o.Workers), "workers", "images read at once (default: one a usable CPU, and at least 16)")
+	flags.Var(count(&o.Workers), "workers", "images read at once (default: one per CPU, and at least 16)")
 	flags.BoolVar(&o.Replace, "force", false, "replace files that exist")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	return cmd

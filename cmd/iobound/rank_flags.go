@@ -28,8 +28,8 @@ type rankFlags struct {
 }
 
 func (r *rankFlags) add(flags *pflag.FlagSet) {
-	flags.Var(count(&r.parts), "num-parts", "the number of ranks, which meet in --out (default: as mpirun, srun or torchrun say)")
-	flags.Var(filled(&r.index, "N"), "part-index", "this one's rank, from 0 (default: the launcher's, or "+indexVariable+")")
+	flags.Var(count(&r.parts), "num-parts", "the number of ranks, which share the folder --out (default: the launcher's)")
+	flags.Var(filled(&r.index, "N"), "part-index", "this process's rank, from 0 (default: the launcher's, or "+indexVariable+")")
 	flags.Var(duration(&r.timeout), "rank-timeout", "give up on a rank that is absent or silent for this long (default 1m)")
 }
 
@@ -37,7 +37,7 @@ func (r *rankFlags) place() (bench.Ranks, error) {
 	launched, err := bench.LaunchedRanks()
 	switch {
 	case r.timeout > 0 && r.timeout < leastRankTimeout:
-		return launched, fmt.Errorf("--rank-timeout %v leaves the ranks no time to meet; give %v or more", r.timeout, leastRankTimeout)
+		return launched, fmt.Errorf("--rank-timeout %v leaves the ranks no time to find each other; give %v or more", r.timeout, leastRankTimeout)
 	case r.parts == 0 && r.index != "" && (r.index != "0" || launched.Size > 1):
 		return launched, errors.New("--part-index needs the number of ranks; give --num-parts too")
 	case r.parts == 0:
@@ -71,7 +71,7 @@ func (f *runFlags) placeAmongRanks() error {
 	place.Timeout = f.ranks.timeout
 	if place.Size > 1 && place.Launcher != byFlags && f.out == "" {
 		if !f.canUseDefaultOut() {
-			return fmt.Errorf("the %d ranks of %s need a folder to meet in; give --out one that they all see", place.Size, place.Launcher)
+			return fmt.Errorf("the %d ranks of %s need a shared folder; give --out one that they all see", place.Size, place.Launcher)
 		}
 		f.out = defaultOut
 	}

@@ -38,7 +38,7 @@ func newReportCommand() *cobra.Command {
 			return report(cmd, paths, all, others, out)
 		},
 	}
-	cmd.Flags().StringVar(&out, "out", defaultOut, "the `DIR` for report.png and report.html (none with --format)")
+	cmd.Flags().StringVar(&out, "out", defaultOut, "the `DIR` for report.png and report.html (default "+defaultOut+"; none with --format)")
 	others.add(cmd.Flags())
 	return cmd
 }

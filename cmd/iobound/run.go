@@ -21,29 +21,26 @@ import (
 func newRunCommand(commandLine []string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [DATA...] [-- COMMAND...]",
-		Short: "Measure whether the GPUs would wait for data (also what runs with no verb)",
-		Long: `iobound says whether training waits for data, why, and what to do about it.
+		Short: "Measure whether training waits for data",
+		Long: `With a COMMAND after --, run measures your own PyTorch job for a few minutes,
+tries fixes in its loader, and then ends it. Without one, it compares what this
+machine can read and decode with what the GPUs can consume.
 
-With a COMMAND after --, it runs your own PyTorch job for a few minutes, measures it from inside,
-tries fixes in its loader, and then ends it. Without one, it measures how many images a second
-this machine can read and decode, and compares that with what the GPUs can consume.
-
-DATA is what training reads: an image folder, tar shards, Parquet, Arrow, Ultralytics' data.yaml,
-zip archives, LMDB, TFRecord, RecordIO, a list or table of paths, a MatConvNet imdb.mat, a VOC devkit,
-COCO's JSON, a roidb cache or a Deformable-ConvNets YAML.
-It may be in a bucket or on a server: s3://... or https://...
-With no DATA it uses what the job reads or, without a job, generated images like ImageNet's.`,
+DATA is what training reads: an image folder, tar shards, Parquet, Arrow, a
+data.yaml, zip, LMDB, TFRecord, RecordIO, a list, imdb.mat, VOC or COCO, on a
+disk or at s3:// or https://. The default is what the job reads or, without a
+job, generated images like ImageNet's.`,
 		Example: `  iobound run -- python train.py --batch-size 256
-  iobound run --test-io --baseline main.json -- python train.py
   iobound run /data/imagenet/train --network resnet18
   iobound run imdb.mat --root /data/images --gpu-rate 2400
-  iobound run /data/train --gpu-log train.log
-  mpirun -n 8 iobound run /shared/train --out /shared/iobound-out
-  iobound --data-train train.rec --data-nthreads 4 --batch-size 128 --test-io 1`,
+  mpirun -n 8 iobound run /shared/train --out /shared/iobound-out`,
 		Args: cobra.ArbitraryArgs,
 	}
 	flags := newRunFlags(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if wantsAllHelp(cmd) {
+			return cmd.Help()
+		}
 		args, err := flags.takeJob(args, cmd.ArgsLenAtDash())
 		if err = cmp.Or(err, checkVerb(cmd, args)); err != nil {
 			return err
