@@ -53,10 +53,14 @@ check_installed venv/bin/iobound venv/bin/python
 grep -q "Independent JPEG Group" venv/lib/*/site-packages/iobound-*.dist-info/licenses/libjpeg-turbo.txt
 
 # A traced job imports the installed package, and a probe the embedded one, even if the installed one is broken.
+mkdir -p photos/cat photos/dog
+"$python" -c 'from PIL import Image; [Image.new("RGB", (300, 300)).save(f"photos/{name}/1.jpg") for name in ("cat", "dog")]'
 brief="--trials 2 --duration 100ms --out out"
 cat - "$clone/cmd/iobound/testdata/jobs/rig.py" >train.py <<PYTHON
 import iobound.binary
 assert iobound.binary.find() == "$scratch/venv/bin/iobound"
+images, labels = next(iter(iobound.Loader("photos", recipe="val", batch_size=2, shuffle=False)))
+assert images.shape == (2, 3, 224, 224) and labels.tolist() == [0, 1]
 PYTHON
 # shellcheck disable=SC2086 # brief is a list of words
 venv/bin/iobound run $brief -- venv/bin/python train.py --step 20 >log 2>&1 || fail "$(cat log)"
