@@ -52,6 +52,21 @@ func writePhotos(t *testing.T) {
 	testkit.Check(t, sample.Write(t.Context(), "photos"))
 }
 
+// writeCostlyPhotos is writePhotos with the largest in every place. Decoding is then several times all other work.
+func writeCostlyPhotos(t *testing.T) {
+	t.Helper()
+	writePhotos(t)
+	paths, err := filepath.Glob("photos/*/*.jpg")
+	testkit.Check(t, err)
+	largest := slices.MaxFunc(paths, func(a, b string) int { return len(testkit.Read(t, a)) - len(testkit.Read(t, b)) })
+	for _, path := range paths {
+		if path != largest {
+			testkit.Check(t, os.Remove(path))
+			testkit.Check(t, os.Link(largest, path))
+		}
+	}
+}
+
 // onTwoCPUs starts a line for a rig whose answer depends on their number.
 func onTwoCPUs() string {
 	if runtime.NumCPU() > 2 {
@@ -93,7 +108,8 @@ func TestJobRigsNameTheirCauses(t *testing.T) {
 		{"transform", "--warp 6 --step 5", "drop_transform"},
 		{"storage", "--read 10 --step 10", "workers"},
 		{"collate", "--collate 6 --step 5", ""},
-		{"workers", "--workers 0 --warp 2 --read 2 --step 30", "workers"},
+		// Workers must gain nearly as much as dropping the costliest step would, so no step is over a third of the work.
+		{"workers", "--workers 0 --warp 1 --sharpen 1 --collate 1 --step 25", "workers"},
 		{"worker_start", "--worker-start 300 --samples 64 --step 10", "persistent_workers"},
 		{"threads", "--threads 32 --step 5", "threads"},
 		{"affinity", "--one-cpu --warp 6 --step 5", "affinity"},
@@ -149,7 +165,7 @@ func TestJobOnAFolderGetsACeilingAndSmallerImages(t *testing.T) {
 	for _, variable := range []string{"IOBOUND_TEST_JOBS", "IOBOUND_TEST_OLDEST"} {
 		t.Run(variable, func(t *testing.T) {
 			inJobsFolder(t, variable)
-			writePhotos(t)
+			writeCostlyPhotos(t)
 			r := traceJob(t, forRigs+"python folder.py photos plain")
 			stepNamed(t, r, "RandomResizedCrop", "transform")
 			at := slices.Index(fixNames(r), "resize")
@@ -177,7 +193,8 @@ func TestJobsOfEveryFramework(t *testing.T) {
 		{"epochs that must end", "python rig.py --counts-batches --samples 80 --validate 2 --warp 4", "Warp", 8, 1},
 		{"epochs that must end, with persistent workers", "python rig.py --counts-batches --persistent --epochs 1000 --samples 80 --warp 4", "Warp", 8, 1},
 		{"epochs that must end later", "python rig.py --counts-batches --samples 2400 --step 10 --warp 4", "Warp", 8, 1},
-		{"iterable", "python rig.py --iterable --warp 4", "Warp", 8, 1},
+		// Its loader is not timed in turns with the job, and a gap between them is a warning. So sleeping sets both rates.
+		{"iterable", "python rig.py --iterable --read 10 --warp 1", "Warp", 8, 1},
 		{"spawn", "python rig.py --start-method spawn --warp 4", "Warp", 8, 1},
 		{"forkserver", "python rig.py --start-method forkserver --persistent --warp 4", "Warp", 8, 1},
 		{"torchrun", "torchrun " + twoRanks + " rig.py --workers 1 --warp 4", "Warp", 8, 2},

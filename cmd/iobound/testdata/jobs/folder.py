@@ -25,10 +25,11 @@ else:
     loader = torch.utils.data.DataLoader(dataset, batch_size=8, shuffle=True, num_workers=2, persistent_workers=True)
 
 torch.set_num_threads(1)
-model = torch.nn.Linear(3 * 32 * 32, 1000)
+# A larger model would take CPU time from the workers, and cap what any fix can gain.
+model = torch.nn.Linear(3 * 32 * 32, 16)
 optimizer = torch.optim.SGD(model.parameters(), lr=0.001)
 while True:
     for images, labels in loader:
         optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(model(images.flatten(1))[:, :200], labels).backward()
+        torch.nn.functional.cross_entropy(model(images.flatten(1)), labels).backward()
         optimizer.step()
