@@ -69,7 +69,7 @@ func (s Settings) checkRanks() error {
 	case s.GPU.Command != "":
 		return errors.New("--gpu-cmd would start your job once on every rank; run it yourself, and give its log with --gpu-log")
 	case s.Guard.BaselineCommand != "":
-		return errors.New("--baseline-cmd is for a run on its own; with several ranks, save a result and give it to --baseline")
+		return errors.New("--baseline-cmd needs a single rank; with several ranks, save a result and give it to --baseline")
 	}
 	return nil
 }

@@ -1,6 +1,6 @@
 """Measures the table of reference demand on this machine's first GPU.
 
-That kind of card's entries are replaced in bench/internal/job/demand/reference.json. Copy the rates to docs/demand.md.
+That kind of card's entries are replaced in bench/internal/job/demand/reference.json.
 """
 
 import argparse

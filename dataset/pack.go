@@ -84,7 +84,7 @@ func PackSamples(ctx context.Context, samples []loader.Sample, path string, opti
 func (p *packPlan) write(run func(scan.Scanner[record]) error) (*PackSummary, error) {
 	writer, err := p.createOutput()
 	if err != nil {
-		return nil, fmt.Errorf("%s cannot be written: %w; give a place that can", p.path, err)
+		return nil, fmt.Errorf("%s cannot be written: %w; give a place that can be written", p.path, err)
 	}
 	defer writer.Discard()
 	summary := &PackSummary{}

@@ -98,7 +98,7 @@ func open(ctx context.Context, r *format.Request, patterns []string, files *file
 		r.Info.Warnf("--root is not used: this data set holds its images itself.")
 	}
 	if r.Options.Column != "" && !traits.TakesColumn {
-		r.Info.Warnf("--column is not used: this data set is no table.")
+		r.Info.Warnf("--column is not used: this data set is not a table.")
 	}
 	if traits.SplitByName {
 		members, err = format.ChoosePaths(members, r.Info)

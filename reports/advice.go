@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -11,71 +10,31 @@ import (
 )
 
 const (
-	timeYourLoader   = "Measure your own loader with iobound run -- python train.py"
-	traceForFigures  = "To find the cause inside your loader, and what each fix gains there, run: iobound run -- python train.py"
+	traceCommand     = "iobound run -- python train.py"
 	notableCopyShare = 0.1
-	shownFixes       = 3
 	// enoughShare is the share of demand from which a fix needs no alternative.
 	enoughShare = 0.9
 )
 
-// nextSteps are the best fixes, and then what else there is to say.
-func nextSteps(r *result.Result) (steps []string) {
-	fixes := r.Verdict.Fixes
-	for i, fix := range fixes[:min(len(fixes), shownFixes)] {
-		if steps = append(steps, fix.Setting+". "+fixGain(fix)); len(fixes) > 1 {
-			steps[i] = fmt.Sprintf("%d. %s", i+1, steps[i])
-		}
-	}
-	switch {
-	case steps == nil || fixes[0].Basis == "untested":
-		steps = append([]string{advice(r)}, steps...)
-	case fixes[0].PredictedImagesPerSec < enoughShare*r.Demand.ImagesPerSec || standsIn(r) || r.Verdict.Bound == "gpu":
-		steps = append(steps, advice(r))
-	}
-	return append(steps, lastSteps(r)...)
-}
-
-// lastSteps say what was tried in vain, and how to get the figures that a loader seen from outside lacks.
-func lastSteps(r *result.Result) (steps []string) {
+// fixIsEnough reports whether the first fix leaves nothing else to advise.
+func fixIsEnough(r *result.Result) bool {
 	v := r.Verdict
-	if v.NoGain != nil {
-		steps = append(steps, noGainLine(v.NoGain)+", in the stock DataLoader.")
-	}
-	if v.Bound != "gpu" && v.Bound != "unclear" && (r.Loader != nil && r.Loader.Source != "torch" || r.Achieved != nil) {
-		steps = append(steps, traceForFigures)
-	}
-	return steps
+	return v.Fixes != nil && v.Fixes[0].PredictedImagesPerSec >= enoughShare*r.Demand.ImagesPerSec && v.Bound != "gpu"
 }
 
-func fixGain(fix result.Fix) string {
-	if fix.Basis == "untested" && fix.SeenIn == "pipeline" {
-		return "It was not tried in a loader, so it has no figure."
-	} else if fix.Basis == "untested" {
-		return "Untested."
+// reasonToTrace says what measuring the user's job would add. It is empty if that is nothing, or if other advice comes first.
+func reasonToTrace(r *result.Result) string {
+	v := r.Verdict
+	knowsLoader := r.Achieved != nil || r.Loader != nil && r.Loader.Source != "torch"
+	switch {
+	case v.Unclear == "cpu_only", knowsLoader && v.Bound == "gpu":
+		return ""
+	case !knowsLoader:
+		return "To measure your own job and loader:"
+	case v.Bound == "unclear":
+		return "To measure your job from inside:"
 	}
-	where := map[string]string{"your_loader": "in your loader", "stock_loader": "in the stock DataLoader, not in yours"}[fix.SeenIn]
-	evidence := fix.Basis + " " + cmp.Or(where, "in iobound's pipeline only")
-	if fix.Interval[1] > 0 {
-		evidence = gainRange(fix.Interval) + "; " + evidence
-	}
-	return fmt.Sprintf("Training: %s img/s, %sx (%s).", human.Number(fix.PredictedImagesPerSec), gainText(fix.Gain), evidence)
-}
-
-// gainRange shows as many digits as tell its ends apart.
-func gainRange(interval [2]float64) string {
-	if low, high := gainText(interval[0]), gainText(interval[1]); low != high {
-		return low + " to " + high
-	}
-	return fmt.Sprintf("%.2f to %.2f", interval[0], interval[1])
-}
-
-// gainText keeps a small gain from being rounded to none.
-func gainText(factor float64) string {
-	if factor < 1.1 {
-		return fmt.Sprintf("%.2f", factor)
-	}
-	return twoDigits(factor)
+	return "To find the cause inside your loader, and try fixes there:"
 }
 
 // advice is for where no fix is enough. Its figures are measured, or derived from what was.
@@ -83,17 +42,17 @@ func advice(r *result.Result) string {
 	v := r.Verdict
 	switch {
 	case onlyMatchesAStage(r) && v.Bound == "unclear":
-		return "Data probably holds the job back. To learn by how much, measure demand: add --network, or give the log of a run without data and --synthetic."
+		return "Data probably holds the job back. To learn by how much, add --network, or give the log of a run without data and --synthetic."
 	case v.Bound == "unclear":
 		return unclearAdvice(r)
 	case v.Bound == "gpu":
 		return gpuAdvice(r)
 	case v.Bound != "loader" && slices.ContainsFunc(v.Fixes, func(f result.Fix) bool { return f.Name == "straggler" }):
-		return "The ranks are unequal, so look at the stragglers first: at other work on their nodes, their mounts and their shards. Then run again."
+		return "Look at the slow ranks first: at other work on their nodes, their mounts and their shards. Then run again."
 	case v.Bound == "decode" && r.Pipeline.Engine == "nvjpeg":
 		return "The GPU's decoder alone is too slow. Check what the CPUs add with --engine hybrid, or use smaller images."
 	case v.Bound == "decode" && onGPU(r):
-		return "The GPU's decoder and the CPUs together are too slow, so demand needs more CPUs or smaller images; a faster disk alone will not help."
+		return "The GPU's decoder and the CPUs together are too slow, so you need more CPUs or smaller images. A faster disk alone will not help."
 	case v.Bound == "loader":
 		return loaderAdvice(r)
 	case v.Bound == "storage":
@@ -103,20 +62,16 @@ func advice(r *result.Result) string {
 	case v.Bound == "transfer":
 		return "Copy smaller images, or check that the card has all of its PCIe lanes (nvidia-smi -q)."
 	}
-	text := fmt.Sprintf("Demand needs about %s like these, or smaller images; a faster disk alone will not help.", human.Count(coresNeeded(r), "CPU"))
-	if v.SupplyFrom == "" {
-		text += " " + timeYourLoader + ": it may be slower still."
-	}
-	return text
+	return fmt.Sprintf("Training needs about %s like these, or smaller images. A faster disk alone will not help.", human.Count(coresNeeded(r), "CPU"))
 }
 
 func gpuAdvice(r *result.Result) string {
-	check := fmt.Sprintf("%s: it must give over %s img/s.", timeYourLoader, human.Number(r.Demand.ImagesPerSec))
+	check := fmt.Sprintf("Your loader must deliver over %s img/s.", human.Number(r.Demand.ImagesPerSec))
 	switch {
 	case r.Verdict.GPUWaitShare > notableCopyShare && behindGPUEngine(r):
 		return "Loading keeps up, but decoding takes much of the GPU's time. Check with --engine turbo whether the CPUs alone can feed it."
 	case trustsIdleDecoder(r):
-		return "Beside training, a GPU's decoder can fall to a third of its rate. To measure that, let iobound probe your --network: " +
+		return "During training, a GPU's decoder can fall to a third of its rate. To measure that, let iobound probe your --network: " +
 			"on idle GPUs, with at most one rank each, and without --gpu-rate."
 	case behindGPUEngine(r):
 		return "Nothing needs changing if your loader decodes on the GPU too. " + check
@@ -127,7 +82,7 @@ func gpuAdvice(r *result.Result) string {
 	case r.Verdict.SupplyFrom != "" || r.Achieved != nil:
 		return "Nothing needs changing: faster loading would not speed training up."
 	}
-	check = "A stock DataLoader is often three times slower than this pipeline. " + check
+	check = "A stock DataLoader is often three times slower than this machine's limit. " + check
 	switch {
 	case tooFewWorkers(r):
 		return check
@@ -152,22 +107,22 @@ func loaderAdvice(r *result.Result) string {
 	// Each added worker gives at most what the present ones do.
 	workers := math.Ceil(min(reach/v.SupplyImagesPerSec*float64(r.Loader.Workers), 1e9))
 	if r.Loader.Workers < r.Host.CPUs && int(workers) <= r.Host.CPUs {
-		return fmt.Sprintf("Raise num_workers: %s img/s takes at least %.0f in all. Check that with --loader-workers. %s.", human.Number(reach), workers, timeYourLoader)
+		return fmt.Sprintf("Raise num_workers: %s img/s takes at least %.0f in total. Check that with --loader-workers.", human.Number(reach), workers)
 	}
-	return fmt.Sprintf("For %s img/s this loader would take at least %s workers, and there are %s, so it needs a faster decoder or smaller images. %s.",
-		human.Number(reach), human.Number(workers), human.Count(r.Host.CPUs, "CPU"), timeYourLoader)
+	return fmt.Sprintf("For %s img/s this loader would take at least %s workers, and there are %s, so it needs a faster decoder or smaller images.",
+		human.Number(reach), human.Number(workers), human.Count(r.Host.CPUs, "CPU"))
 }
 
 func coresNeeded(r *result.Result) int { return int(math.Ceil(min(r.Verdict.CoresNeeded, 1e9))) }
 
 func storageAdvice(r *result.Result) string {
-	text := fmt.Sprintf("Demand needs storage that gives %s/s in this order, and this gives %s/s to %s at once.",
+	text := fmt.Sprintf("Training needs %s/s from the storage, which gives %s/s with %s.",
 		bytesPerSecond(r, r.Demand.ImagesPerSec), bytesPerSecond(r, machineRate(r.Verdict)), human.Count(r.Pipeline.Readers*max(1, len(r.Ranks)), "reader"))
 	if r.Storage.State == "" && r.Storage.Warm == nil {
 		text += fmt.Sprintf(" If the data set's %s fit in free memory, only the first epoch is this slow.", human.Bytes(r.Dataset.Bytes))
 	}
 	if coresNeeded(r) > r.Host.CPUs {
-		text += fmt.Sprintf(" The CPUs are the next limit: demand needs about %s.", human.Number(coresNeeded(r)))
+		text += fmt.Sprintf(" The CPUs are the next limit: training needs about %s.", human.Number(coresNeeded(r)))
 	}
 	return text
 }

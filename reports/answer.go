@@ -103,7 +103,7 @@ func waitingAnswer(r *result.Result) string {
 	switch {
 	case r.Trace != nil && r.Trace.Observed:
 		return fmt.Sprintf("your job spent %s of its training time waiting for batches.", share)
-	case r.Trace != nil, r.Verdict.SupplyFrom == "job" && r.Demand.Source != "reference":
+	case wasSeen(r):
 		return fmt.Sprintf("%s for data %s of the time.", who.does("waits", "wait"), share)
 	}
 	return fmt.Sprintf("%s would wait for data %s of the time.", who.name, share)
@@ -153,11 +153,4 @@ func guesses(r *result.Result) (all []string) {
 		all = append(all, "that the GPU decodes as fast while it trains")
 	}
 	return all
-}
-
-func joinWithAnd(parts []string) string {
-	if last := len(parts) - 1; last > 0 {
-		return strings.Join(parts[:last], ", ") + " and " + parts[last]
-	}
-	return strings.Join(parts, "")
 }

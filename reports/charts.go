@@ -1,13 +1,11 @@
 package reports
 
 import (
-	"cmp"
 	"image/color"
 	"math"
-	"strconv"
+	"slices"
 
 	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -16,7 +14,7 @@ import (
 	"github.com/iobound/iobound/internal/human"
 )
 
-// offScale is how far beyond the other rates cached storage, the copy or the limit beside a traced job may reach before its bar is cut.
+// offScale is how far beyond the other rates a bar may reach before it is cut.
 const offScale = 1.6
 
 func newChart(title string) *plot.Plot {
@@ -57,18 +55,10 @@ func reach(rate result.Rate) float64 {
 	return min(max(rate.ImagesPerSec, rate.Interval[1]), 2*rate.ImagesPerSec)
 }
 
-// allRates are the bars of a result.
-func allRates(r *result.Result) []stageRate {
-	if r.Trace != nil {
-		return jobRates(r)
-	}
-	return append(stageRates(r), achievedRate(r)...)
-}
-
 // scaleOf gives the rate at which bars are cut, and the longest that is drawn.
 func scaleOf(rates []stageRate) (limit, longest float64) {
 	for _, stage := range rates {
-		if stage.name != "storage" && stage.name != "transfer" && stage.caption != machineLimit {
+		if !stage.mayBeCut(rates) {
 			limit = max(limit, offScale*reach(stage.rate))
 		}
 	}
@@ -78,12 +68,10 @@ func scaleOf(rates []stageRate) (limit, longest float64) {
 	return limit, longest
 }
 
-func stageChart(r *result.Result) *plot.Plot {
-	title := "Supply against demand"
-	if r.Demand == nil {
-		title = "Supply"
-	}
-	return barChart(title, allRates(r), allRates(r))
+// mayBeCut reports whether a rate is only the background to others: cached storage, the copy, or the machine's limit beside the user's own rate.
+func (s stageRate) mayBeCut(all []stageRate) bool {
+	hasOwn := slices.ContainsFunc(all, func(one stageRate) bool { return one.name == "achieved" || one.name == "loader" })
+	return s.name == "storage" || s.name == "transfer" || hasOwn && (s.name == "pipeline" || s.name == "variant")
 }
 
 // barChart draws some rates to the scale of those given beside them.
@@ -91,7 +79,7 @@ func barChart(title string, rates, scale []stageRate) *plot.Plot {
 	p, bars := newChart(title), rateBars{rates: rates}
 	var ticks []plot.Tick
 	for i, stage := range rates {
-		ticks = append(ticks, plot.Tick{Value: float64(-i), Label: stage.name + "\n" + human.Plain(stage.caption)})
+		ticks = append(ticks, plot.Tick{Value: float64(-i), Label: human.Plain(stage.caption)})
 	}
 	bars.limit, p.X.Max = scaleOf(scale)
 	p.X.Max *= 1.3
@@ -102,7 +90,7 @@ func barChart(title string, rates, scale []stageRate) *plot.Plot {
 	return p
 }
 
-// rateBars draws a bar a rate, with its interval and its value. A bar past the limit is drawn broken.
+// rateBars draws a bar for each rate, with its interval and its value. A bar past the limit is drawn broken.
 type rateBars struct {
 	rates []stageRate
 	limit float64
@@ -113,8 +101,7 @@ func (b rateBars) Plot(c draw.Canvas, p *plot.Plot) {
 	x, y := p.Transforms(&c)
 	halfHeight := min(15, 0.38*(y(1)-y(0)))
 	colours := map[string]color.Color{
-		"storage": storageColour, "pipeline": supplyColour, "loader": loaderColour, "transfer": storageColour, "demand": demandColour, "achieved": achievedColour,
-		"in step": supplyColour,
+		"pipeline": supplyColour, "variant": storageColour, "loader": loaderColour, "demand": demandColour, "achieved": achievedColour,
 	}
 	whisker := draw.LineStyle{Color: inkColour, Width: 1}
 	label := textStyle(11, inkColour)
@@ -136,70 +123,6 @@ func (b rateBars) Plot(c draw.Canvas, p *plot.Plot) {
 	}
 }
 
-// scalingChart is by rank where there are several, and otherwise by worker count.
-func scalingChart(r *result.Result) (*plot.Plot, error) {
-	if r.Cluster != nil {
-		return rankChart(r), nil
-	}
-	return workerChart(r)
-}
-
-func workerChart(r *result.Result) (*plot.Plot, error) {
-	p := newChart("Pipeline by worker count")
-	var points struct {
-		plotter.XYs
-		plotter.YErrors
-	}
-	var ticks []plot.Tick
-	var values []string
-	top, most := 0.0, r.Pipeline.Workers
-	for _, point := range r.Pipeline.Sweep {
-		high, low := reach(point.Rate), cmp.Or(point.Interval[0], point.ImagesPerSec)
-		top, most = max(top, high), max(most, point.Workers)
-		points.XYs = append(points.XYs, plotter.XY{X: float64(point.Workers), Y: point.ImagesPerSec})
-		points.YErrors = append(points.YErrors, struct{ Low, High float64 }{point.ImagesPerSec - low, high - point.ImagesPerSec})
-		ticks = append(ticks, plot.Tick{Value: float64(point.Workers), Label: strconv.Itoa(point.Workers)})
-		values = append(values, human.Number(point.ImagesPerSec))
-	}
-	line, dots, err := plotter.NewLinePoints(points)
-	if err != nil {
-		return nil, err
-	}
-	line.Color, line.Width = supplyColour, 2
-	dots.GlyphStyle = draw.GlyphStyle{Color: supplyColour, Radius: 3.5, Shape: draw.CircleGlyph{}}
-	whiskers, err := plotter.NewYErrorBars(points)
-	if err != nil {
-		return nil, err
-	}
-	labels, err := plotter.NewLabels(plotter.XYLabels{XYs: points.XYs, Labels: values})
-	if err != nil {
-		return nil, err
-	}
-	for i := range labels.TextStyle {
-		labels.TextStyle[i] = textStyle(9, supplyColour)
-	}
-	labels.Offset = vg.Point{X: 6, Y: -10}
-	grid := plotter.NewGrid()
-	grid.Horizontal.Color, grid.Vertical.Color = gridColour, nil
-	p.Add(grid, line, whiskers, dots, labels)
-	if r.Demand != nil {
-		p.Add(demandLine{r.Demand.ImagesPerSec, "demand " + human.Number(r.Demand.ImagesPerSec)})
-		top = max(top, r.Demand.ImagesPerSec)
-	}
-	p.X.Min, p.X.Max, p.X.Label.Text, p.X.Tick.Marker = 0, 1.15*float64(most), "decode workers", plot.ConstantTicks(ticks)
-	p.Y.Min, p.Y.Max, p.Y.Label.Text, p.Y.Tick.Marker = 0, 1.12*top, "images/sec", plot.TickerFunc(rateTicks)
-	return p, nil
-}
-
-// demandLine is a dashed, labelled level across a chart.
-type demandLine struct {
-	rate  float64
-	label string
-}
-
-func (d demandLine) Plot(c draw.Canvas, p *plot.Plot) {
-	_, y := p.Transforms(&c)
-	level := y(d.rate)
-	c.StrokeLine2(draw.LineStyle{Color: demandColour, Width: 1.5, Dashes: []vg.Length{6, 4}}, c.Min.X, level, c.Max.X, level)
-	c.FillText(textStyle(10, demandColour), vg.Point{X: c.Min.X + 6, Y: level + 3}, d.label)
+func fillBox(c draw.Canvas, colour color.Color, left, right, bottom, top vg.Length) {
+	c.FillPolygon(colour, []vg.Point{{X: left, Y: bottom}, {X: right, Y: bottom}, {X: right, Y: top}, {X: left, Y: top}})
 }

@@ -38,15 +38,15 @@ func rankName(r *result.Result, rank int) string {
 	return fmt.Sprintf("rank %d on %s", rank, r.Ranks[rank].Node)
 }
 
-// paceSetter ends a headline, where a straggler is what holds training back.
-func paceSetter(r *result.Result) string {
+// straggler names a rank that holds training back, and is empty if there is none.
+func straggler(r *result.Result) string {
 	v := r.Verdict
 	if r.Cluster == nil || v.Bound == "gpu" || v.SupplyFrom == "job" {
 		return ""
 	}
 	part := cmp.Or(v.SupplyFrom, "pipeline")
 	if at := slices.IndexFunc(r.Cluster.Stragglers, func(s result.Straggler) bool { return s.Part == part }); at >= 0 {
-		return "; " + rankName(r, r.Cluster.Stragglers[at].Rank) + " sets the pace"
+		return rankName(r, r.Cluster.Stragglers[at].Rank)
 	}
 	return ""
 }
@@ -101,7 +101,7 @@ func stragglerLine(r *result.Result) string {
 	}
 	var each []string
 	for _, s := range all[:min(len(all), listedStragglers)] {
-		why := map[string]string{"own": ", and slow alone too", "contention": ", but not slow alone, so it loses out to the others, and less so in training"}[s.Cause]
+		why := map[string]string{"own": ". It is slow alone too", "contention": ". It is not slow alone, so the other ranks take its share. That happens less in training"}[s.Cause]
 		each = append(each, fmt.Sprintf("%s, at %s of the median %s%s", rankName(r, s.Rank), human.Percent(s.Share), s.Part, why))
 	}
 	if len(all) > listedStragglers {
@@ -116,11 +116,11 @@ func aloneLine(r *result.Result) string {
 		return ""
 	}
 	times := func(together float64, alone *result.Rate) string {
-		return fmt.Sprintf("%s img/s alone, and the %d together %sx that", human.Number(alone.ImagesPerSec), len(r.Ranks), twoDigits(together/alone.ImagesPerSec))
+		return fmt.Sprintf("%s img/s alone, and all %d together %sx that", human.Number(alone.ImagesPerSec), len(r.Ranks), twoDigits(together/alone.ImagesPerSec))
 	}
 	line := fmt.Sprintf("rank %d delivers %s", c.TypicalRank, times(fullSpeed(r.Pipeline).ImagesPerSec, c.Alone.Pipeline))
 	if c.Alone.Cold != nil && r.Storage != nil && r.Storage.Cold != nil {
-		line += "; cold, it reads " + times(r.Storage.Cold.ImagesPerSec, c.Alone.Cold)
+		line += "; uncached, it reads " + times(r.Storage.Cold.ImagesPerSec, c.Alone.Cold)
 	}
 	return line
 }
@@ -137,10 +137,10 @@ func projectionLine(r *result.Result) string {
 	case !p.Saturated:
 		line = fmt.Sprintf("the storage does not saturate below %s nodes like these, as cold reads reached %s without levelling off and %s", twoDigits(p.Nodes), storage, draw)
 	case c.Nodes == 1 && !p.Local:
-		line += ". On one node, that limit may be its own link's"
+		line += ". With one node, that may be the limit of its network link"
 	}
 	if p.Local {
-		line += ". That is if they shared this local disk"
+		line += ". That assumes that they share this local disk"
 	}
 	if r.Storage != nil && r.Storage.Fits && r.Storage.State == "warm" {
 		line += ". The page cache serves later epochs"

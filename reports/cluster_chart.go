@@ -21,7 +21,7 @@ const (
 
 // rankChart has a column for each rank, and one for the typical rank alone.
 func rankChart(r *result.Result) *plot.Plot {
-	p, columns := newChart("Pipeline by rank"), rankColumns{}
+	p, columns := newChart("iobound's pipeline by rank"), rankColumns{}
 	var ticks []plot.Tick
 	for i, rank := range r.Ranks {
 		column := rankColumn{at: float64(i), width: 1, rate: fullSpeed(rank.Pipeline).ImagesPerSec, colour: supplyColour}
@@ -42,13 +42,14 @@ func rankChart(r *result.Result) *plot.Plot {
 		top = max(top, column.rate)
 	}
 	top = max(top, min(last.rate, aloneReach*top))
-	if p.Add(columns); r.Demand != nil {
+	p.Add(columns)
+	if r.Demand != nil {
 		share := r.Demand.ImagesPerSec / float64(len(r.Ranks))
-		// A label on the line would lie across the columns.
-		p.Add(demandLine{rate: share})
-		p.Title.Text += ", against a demand of " + human.Number(share) + " each"
+		p.Add(demandLine(share))
+		p.Title.Text += " (dashes: the " + human.Number(share) + " that each needs)"
 		top = max(top, share)
 	}
+	p.Add(rankLabels(columns))
 	if p.X.Label.Text == "" {
 		p.X.Label.Text = "rank"
 	}
@@ -64,25 +65,42 @@ type rankColumn struct {
 
 type rankColumns []rankColumn
 
-func (all rankColumns) Plot(c draw.Canvas, p *plot.Plot) {
+func (column rankColumn) edges(c draw.Canvas, p *plot.Plot) (left, right, bottom, top vg.Length) {
 	x, y := p.Transforms(&c)
-	label := textStyle(9, color.White)
-	label.XAlign = draw.XCenter
+	return x(column.at - 0.42*column.width), x(column.at + 0.42*column.width), y(0), y(min(column.rate, p.Y.Max))
+}
+
+func (all rankColumns) Plot(c draw.Canvas, p *plot.Plot) {
 	for _, column := range all {
-		left, right, top := x(column.at-0.42*column.width), x(column.at+0.42*column.width), y(min(column.rate, p.Y.Max))
-		c.FillPolygon(column.colour, []vg.Point{{X: left, Y: y(0)}, {X: right, Y: y(0)}, {X: right, Y: top}, {X: left, Y: top}})
+		left, right, bottom, top := column.edges(c, p)
+		fillBox(c, column.colour, left, right, bottom, top)
 		if column.rate > p.Y.Max {
 			c.StrokeLine2(draw.LineStyle{Color: color.White, Width: 5}, left-2, top-24, right+2, top-14)
 		}
-		at := vg.Point{X: x(column.at), Y: y(0) + 4}
-		if label.Color = color.White; column.colour != supplyColour || top-at.Y < label.Font.Size {
-			label.Color = inkColour
-		}
-		if top-at.Y < label.Font.Size {
-			at.Y = top + 3
-		}
-		if text := human.Number(column.rate); label.Width(text) < right-left+2 {
-			c.FillText(label, at, text)
+	}
+}
+
+// rankLabels are the columns' figures. Each has a backing, which hides any line behind it.
+type rankLabels rankColumns
+
+func (all rankLabels) Plot(c draw.Canvas, p *plot.Plot) {
+	label := textStyle(9, inkColour)
+	label.XAlign = draw.XCenter
+	for _, column := range all {
+		left, right, _, top := column.edges(c, p)
+		text, middle := human.Number(column.rate), (left+right)/2
+		if half := label.Width(text)/2 + 1; half < middle-left+2 {
+			fillBox(c, color.White, middle-half, middle+half, top+1, top+3+label.Font.Size)
+			c.FillText(label, vg.Point{X: middle, Y: top + 2}, text)
 		}
 	}
+}
+
+// demandLine is a dashed level across a chart.
+type demandLine float64
+
+func (d demandLine) Plot(c draw.Canvas, p *plot.Plot) {
+	_, y := p.Transforms(&c)
+	level := y(float64(d))
+	c.StrokeLine2(draw.LineStyle{Color: demandColour, Width: 1.5, Dashes: []vg.Length{6, 4}}, c.Min.X, level, c.Max.X, level)
 }

@@ -46,10 +46,11 @@ func TestEveryReportOfSeveralRanksHasEachFigure(t *testing.T) {
 	var page, markdown, text strings.Builder
 	testkit.Check(t, HTML(&page, r))
 	testkit.Check(t, CI(&markdown, "markdown", r))
-	testkit.Check(t, Text(&text, r))
-	for _, report := range []string{html.UnescapeString(page.String()), markdown.String(), text.String(), headline(r) + strings.Join(pictureNotes(r), "")} {
+	testkit.Check(t, Terminal{Verbose: true, Columns: 400}.Result(&text, r))
+	for _, report := range []string{html.UnescapeString(page.String()), markdown.String(), text.String()} {
 		testkit.WantText(t, report, "401", "999", "2: 100", "1 straggler", "446 img/s alone", "projection, not measured")
 	}
+	testkit.WantText(t, strings.Join(pictureNotes(r), ""), "2: 100", "1 straggler", "446 img/s alone", "projection, not measured")
 	if strings.Contains(page.String(), "<b>*node") || strings.Contains(markdown.String(), "*node*") || strings.Contains(page.String()+markdown.String()+text.String(), "\x1b") {
 		t.Error("a node's name did not stay text")
 	}

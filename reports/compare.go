@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"gonum.org/v1/plot/vg"
@@ -63,10 +62,10 @@ func (c Comparison) table() (rows [][]string) {
 		}
 		return &result.Rate{ImagesPerSec: r.Verdict.PredictedImagesPerSec}
 	})
-	for _, name := range []string{"storage, cache as found", "storage, cold cache", "storage, warm cache", "pipeline", "in step", "loader", "transfer", "demand", "achieved"} {
+	for _, name := range []string{"storage, cache as found", "storage, cold cache", "storage, warm cache", "pipeline", "synchronous", "loader", "transfer", "demand", "achieved"} {
 		rate(name, func(r *result.Result) *result.Rate {
 			for _, stage := range allRates(r) {
-				if stage.name == name || stage.name+", "+stage.caption == name {
+				if stage.label() == name || stage.name+", "+stage.caption == name {
 					return &stage.rate
 				}
 			}
@@ -75,7 +74,7 @@ func (c Comparison) table() (rows [][]string) {
 	}
 	// An interrupted run may have no pipeline.
 	ifRun := func(r *result.Result, text string) string { return map[bool]string{true: text}[r.Pipeline.Workers > 0] }
-	add("CPU ms an image", func(r *result.Result) string { return ifRun(r, human.Number(r.Pipeline.CPUMillisPerImage)) })
+	add("CPU ms per image", func(r *result.Result) string { return ifRun(r, human.Number(r.Pipeline.CPUMillisPerImage)) })
 	add("workers", func(r *result.Result) string {
 		return ifRun(r, fmt.Sprintf("%d on %s", r.Pipeline.Workers, human.Count(r.Host.CPUs, "CPU")))
 	})
@@ -104,47 +103,9 @@ func (c Comparison) table() (rows [][]string) {
 	return rows
 }
 
-// Text writes the table, and then each result's verdict. Many results get a row each instead.
-func (c Comparison) Text(w io.Writer) error {
-	var rows [][]string
-	t := c.trend()
-	if len(c) > mostSideBySide {
-		rows = append(t.table(), nil)
-	} else {
-		head := []string{""}
-		for _, r := range c {
-			head = append(head, r.Name)
-		}
-		rows = slices.Concat([][]string{head}, c.table(), [][]string{nil})
-		for _, r := range c {
-			rows = append(rows, []string{r.Name + ": " + headline(r.Result)})
-		}
-	}
-	if t != nil {
-		for _, event := range t.events() {
-			rows = append(rows, []string{event})
-		}
-	}
-	return writeTable(w, rows)
-}
-
-// writeTable lines up the cells of neighbouring rows.
-func writeTable(w io.Writer, rows [][]string) error {
-	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	for _, row := range rows {
-		for i := range row {
-			row[i] = human.Plain(row[i])
-		}
-		if _, err := fmt.Fprintln(table, strings.Join(row, "\t")); err != nil {
-			return err
-		}
-	}
-	return table.Flush()
-}
-
-func (c Comparison) allRates() (rates []stageRate) {
+func (c Comparison) keyRates() (rates []stageRate) {
 	for _, r := range c {
-		rates = append(rates, allRates(r.Result)...)
+		rates = append(rates, keyRates(r.Result)...)
 	}
 	return rates
 }
@@ -169,13 +130,13 @@ func (c Comparison) PNG(w io.Writer) error {
 	}
 	tiles := draw.Tiles{Cols: 2, Rows: (len(each) + 1) / 2, PadX: pictureMargin, PadY: pictureMargin}
 	barsHeight, gap := vg.Length(tiles.Rows)*chartHeight, vg.Length(min(1, len(each))*pictureMargin)
-	picture := drawPicture(title, "", notes, barsHeight+t.height(), func(charts draw.Canvas) {
+	picture := drawPicture(pictureText{title: title, notes: notes}, barsHeight+t.height(), func(charts draw.Canvas) {
 		if t != nil {
 			t.draw(draw.Crop(charts, 0, 0, 0, -barsHeight-gap))
 		}
 		for i, r := range each {
 			name, bars := []rune(human.Plain(r.Name)), draw.Crop(charts, 0, 0, t.height(), 0)
-			barChart(string(name[max(0, len(name)-maxTitleRunes):]), allRates(r.Result), c.allRates()).Draw(tiles.At(bars, i%2, i/2))
+			barChart(string(name[max(0, len(name)-maxTitleRunes):]), keyRates(r.Result), c.keyRates()).Draw(tiles.At(bars, i%2, i/2))
 		}
 	})
 	return png.Encode(w, picture)
@@ -194,7 +155,7 @@ func (c Comparison) HTML(w io.Writer) error {
 		p.Table = c.table()
 	}
 	for _, r := range each {
-		p.Runs = append(p.Runs, newRunView(r.Name, r.Result, c.allRates()))
+		p.Runs = append(p.Runs, newRunView(r.Name, r.Result, c.keyRates()))
 	}
 	return pageTemplate.Execute(w, p)
 }

@@ -2,182 +2,193 @@ package reports
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/human"
 )
 
-// stageRate is one rate with the words that go beside it, in text and in the picture.
-type stageRate struct {
-	name string
-	rate result.Rate
-	// caption is a word or two, and detail a line.
-	caption, detail string
+// fact is a line of the diagnosis.
+type fact struct{ Name, Text string }
+
+// facts lists those that a result has.
+func facts(r *result.Result) []fact {
+	return slices.Concat(logFacts(r), clusterFacts(r), withText([]fact{
+		{"epochs", epochLine(r)}, {"simulation", simulationLine(r)}, {"disk", diskLine(r)},
+		{"objects", objectsLine(r)}, {"traffic", trafficLine(r.ObjectStorage)}, {"CPU", cpuLine(r)},
+		{"nvJPEG", gpuDecodingLine(r)}, {"GPUs", deviceLine(r)}, {"workers", sweepLine(&r.Pipeline)},
+		{"data", dataLine(r.Dataset)}, {"read as", r.Dataset.Understood}, {"recipe", recipeLine(r.Settings)},
+	}))
 }
 
-// stageRates lists supply, stage by stage, and then demand.
-func stageRates(r *result.Result) (rates []stageRate) {
-	storage := func(rate *result.Rate, cache string) {
-		if rate != nil {
-			rates = append(rates, stageRate{"storage", *rate, cache, fmt.Sprintf("reading only, %s, %s/s", cache, bytesPerSecond(r, rate.ImagesPerSec))})
-		}
-	}
-	if s := r.Storage; s != nil && s.State == "" && s.AsFound != nil {
-		storage(s.AsFound, "cache as found")
-	} else if s.InObjectStorage() {
-		storage(s.Cold, result.ObjectFileSystem)
-	} else if s != nil {
-		storage(s.Cold, "cold cache")
-		storage(s.Warm, "warm cache")
-	}
-	for i, p := range r.Pipeline.Sweep {
-		if heldBack(r) && p.Workers == r.Verdict.Workers {
-			rates = append(rates, stageRate{"pipeline", result.Rate{ImagesPerSec: machineRate(r.Verdict), Basis: "derived"}, "beside training",
-				fmt.Sprintf("engine %s beside training; with the GPU to itself, %s img/s", r.Pipeline.Engine, human.Number(p.ImagesPerSec))})
-		} else if p.Workers == r.Pipeline.Workers || r.Verdict != nil && p.Workers == r.Verdict.Workers || r.Cluster != nil && i == len(r.Pipeline.Sweep)-1 {
-			caption, workers := human.Count(p.Workers, "worker"), human.Count(p.Workers, "worker")
-			if r.Cluster != nil {
-				workers = fmt.Sprintf("the total of %d ranks, %s", len(r.Ranks), workers)
-			}
-			rates = append(rates, stageRate{"pipeline", p.Rate, caption,
-				fmt.Sprintf("%s, engine %s, %s CPU ms an image%s", workers, r.Pipeline.Engine, human.Number(p.CPUMillisPerImage), fallbackNote(p))})
-		}
-	}
-	if f := r.Pipeline.Fast; f != nil {
-		rates = append(rates, stageRate{"pipeline", f.Rate, "engine fast", fmt.Sprintf("%s, engine fast, %sx engine turbo in alternating trials%s",
-			human.Count(f.Workers, "worker"), gainText(f.ImagesPerSec/f.Before.ImagesPerSec), fallbackNote(f.Point))})
-	}
-	rates = append(rates, synchronousRate(r)...)
-	if l := r.Loader; l != nil {
-		caption := "your own"
-		if l.Source == "torch" {
-			caption = "stock, " + human.Count(l.Workers, "worker")
-		}
-		rates = append(rates, stageRate{"loader", l.Rate, caption, loaderDetail(l)})
-	}
-	if t := r.Transfer; t != nil && !behindGPUEngine(r) {
-		rates = append(rates, stageRate{"transfer", t.Rate, "pinned", fmt.Sprintf("copy to %s, %s/s pinned, %s/s pageable",
-			human.Count(t.GPUs, "GPU"), human.Bytes(int64(t.PinnedBytesPerSec)), human.Bytes(int64(t.PageableBytesPerSec)))})
-	}
-	if d := r.Demand; d != nil {
-		caption := d.Basis
-		if d.LowerBound {
-			caption = "lower bound"
-		}
-		rates = append(rates, stageRate{"demand", d.Rate, caption, demandDetail(d)})
-	}
-	return rates
+func withText(all []fact) []fact {
+	return slices.DeleteFunc(all, func(f fact) bool { return f.Text == "" })
 }
 
-// fallbackNote explains why engine fast gained less than it can.
-func fallbackNote(p result.Point) string {
-	const notableShare = 0.1
-	if p.FallbackShare < notableShare {
+func epochLine(r *result.Result) string {
+	v, s := r.Verdict, r.Storage
+	if v == nil || s == nil || v.FirstEpoch == nil || v.LaterEpochs == nil {
 		return ""
 	}
-	return fmt.Sprintf("; it left %s of the images to engine turbo", human.Percent(p.FallbackShare))
+	if s.InObjectStorage() {
+		return fmt.Sprintf("all alike: object storage has no page cache, so each downloads %s", human.Bytes(r.Dataset.Bytes))
+	}
+	line := fmt.Sprintf("first %s img/s (%s), later %s (%s): %s",
+		human.Number(v.FirstEpoch.ImagesPerSec), human.Seconds(v.FirstEpoch.Seconds), human.Number(v.LaterEpochs.ImagesPerSec), human.Seconds(v.LaterEpochs.Seconds),
+		cacheFit(r))
+	if s.HitShare >= 0.005 {
+		line += fmt.Sprintf(", which would serve %s of reads", human.Percent(s.HitShare))
+	}
+	return line
 }
 
-// achievedRate goes beside the prediction. It is there if the user's job was read.
-func achievedRate(r *result.Result) []stageRate {
-	a := r.Achieved
-	if a == nil {
-		return nil
-	}
-	detail := "your job, from " + logName(a.Log)
-	if a.DataWaitShare != nil {
-		detail += fmt.Sprintf(", whose timer says %s waiting", human.Percent(*a.DataWaitShare))
-	}
-	if r.Verdict != nil && r.Verdict.RunningAt != "" {
-		detail += "; it is running at " + speedOf(r)
-	}
-	return []stageRate{{"achieved", a.Rate, "your job", detail}}
-}
-
-func logName(l result.Log) string {
-	const most = 60
-	return fmt.Sprintf("%s (%s)", human.Clip(l.Origin, most), l.Shape)
-}
-
-func loaderDetail(l *result.Loader) string {
-	if l.Source != "torch" {
-		return l.Name() + ", from " + logName(l.Log)
-	}
-	detail := fmt.Sprintf("%s, batch %d, %s", l.Name(), l.BatchSize, l.Software)
-	if l.Processes > 1 {
-		detail += fmt.Sprintf(", over %d processes", l.Processes)
-	}
-	return detail
-}
-
-func demandDetail(d *result.Demand) string {
-	switch {
-	case d.Source == "stated":
-		return "--gpu-rate"
-	case d.Synthetic:
-		return "your job on synthetic data, from " + logName(d.Log)
-	case d.Origin != "" && d.LowerBound:
-		return "a lower bound, as your job's rate includes any waiting for data"
-	case d.Origin != "":
-		return "your job's steps without their data time, an estimate"
-	}
-	precision, gpu := d.Precision, d.GPU
-	if precision != "float32" {
-		precision = "mixed precision (" + precision + ")"
-	}
-	if d.Compiled {
-		precision += ", compiled"
-	}
-	if len(d.Devices) > 1 {
-		gpu = fmt.Sprintf("%d of %s", d.GPUs, gpu)
-	} else if d.GPUs > 1 {
-		gpu = fmt.Sprintf("%d times one %s", d.GPUs, gpu)
-	}
-	if d.Source == "reference" && d.Basis != "reference" {
-		gpu = "from the reference for " + gpu
-	}
-	return fmt.Sprintf("%s at %dx%d, %s, %s a GPU, %s", d.Network, d.ImageSize[0], d.ImageSize[1], precision, human.Count(d.BatchPerGPU, "image"), gpu)
-}
-
-// margin is the 95% interval's half-width as a share, or empty without one. Beyond a
-// factor of two the interval is too lopsided for that, and the figure would mean nothing.
-func margin(rate result.Rate) string {
-	if rate.Interval[1] == 0 {
+// slowFirstEpoch is empty unless reading uncached data costs the first epoch much.
+func slowFirstEpoch(r *result.Result) string {
+	const slow = 0.75
+	v := r.Verdict
+	if v == nil || v.FirstEpoch == nil || v.LaterEpochs == nil || r.Dataset.Generated || v.FirstEpoch.ImagesPerSec >= slow*v.LaterEpochs.ImagesPerSec {
 		return ""
 	}
-	if intervalFactor(rate) > 2 {
-		return "noisy"
-	}
-	return fmt.Sprintf("±%.0f%%", max(1, 100*(rate.Interval[1]-rate.Interval[0])/2/rate.ImagesPerSec))
+	return fmt.Sprintf("The first epoch reads uncached data, and reaches only %s img/s.", human.Number(v.FirstEpoch.ImagesPerSec))
 }
 
-func prediction(r *result.Result) string {
-	v, epoch := r.Verdict, "an epoch"
-	if r.Dataset.Generated {
-		epoch = "an ImageNet epoch"
+// cacheFit compares the data set with what can stay cached.
+func cacheFit(r *result.Result) string {
+	size := human.Bytes(r.Dataset.Bytes)
+	if r.Cluster != nil && r.Cluster.Nodes > 1 && r.Dataset.Kind == "recordio" {
+		size = "a node's part of " + size
 	}
-	epoch = human.Seconds(v.EpochSeconds) + " " + epoch
-	behind, waits := "behind this pipeline", human.Percent(v.GPUWaitShare)+" of the time"
-	switch v.SupplyFrom {
-	case "job":
-		behind = "as in your job,"
-	case "loader":
-		behind = "behind this loader"
+	fit := "fits in"
+	if !r.Storage.Fits {
+		fit = "is too large for"
+	}
+	c := r.Storage.Cache
+	if c == nil {
+		return fmt.Sprintf("%s %s the %s of memory available", size, fit, human.Bytes(r.Host.MemoryBytes))
+	}
+	basis := ""
+	if c.Assumed {
+		basis = " (assumed)"
 	}
 	switch {
-	case r.Demand.LowerBound && v.GPUWaitShare == 0:
-		return "or more, as demand is a lower bound; at most " + epoch
-	case r.Demand.LowerBound:
-		waits = "at least " + waits
-	case v.GPUWaitShare > 0 && v.PredictedImagesPerSec < v.SupplyImagesPerSec:
-		waits = map[bool]string{true: "only for its own decoding, ", false: "only for the copy, "}[behindGPUEngine(r)] + waits
+	case c.Files > 0:
+		return fmt.Sprintf("%s %s the %s files of %s%s", size, fit, human.Number(c.Files), c.Name, basis)
+	case c.Bytes > 0:
+		return fmt.Sprintf("%s %s the %s of %s%s", size, fit, human.Bytes(c.Bytes), c.Name, basis)
 	}
-	text := fmt.Sprintf("%s the GPU waits %s, %s", behind, waits, epoch)
-	if v.LostToTrainerShare > 0 && v.PredictedImagesPerSec == v.SupplyImagesPerSec {
-		text += fmt.Sprintf("; training's own CPU time costs the loader %s", human.Percent(v.LostToTrainerShare))
+	return c.String() + basis
+}
+
+// simulationLine is empty where the verdict is about the user's loader or job, of which the simulation says nothing.
+func simulationLine(r *result.Result) string {
+	p := r.Paced
+	if p == nil || r.Verdict == nil || r.Verdict.SupplyFrom != "" || r.Achieved != nil {
+		return ""
 	}
-	return text
+	line := fmt.Sprintf("iobound's pipeline fed a simulated training loop for %s, which ", human.Seconds(p.Seconds))
+	if p.WaitShare == 0 {
+		return line + "never waited"
+	}
+	return line + fmt.Sprintf("waited %s of the time, and at most %s at once", human.Percent(p.WaitShare), human.Seconds(p.LongestStallSeconds))
+}
+
+// diskLine is about cold reads where there are any, since those show the storage.
+func diskLine(r *result.Result) string {
+	s := r.Storage
+	if s.Detail() == nil || r.Dataset.Generated || s.InObjectStorage() {
+		return ""
+	}
+	detail, parts := s.Detail(), []string{s.FileSystem + ", read from the page cache"}
+	if s.ColdDetail != nil && s.ColdProof != nil {
+		detail, parts[0] = s.ColdDetail, s.FileSystem+", read from the device"
+		if !s.ColdProof.Proved {
+			parts[0] = s.FileSystem + ", perhaps read from a cache"
+		}
+	}
+	if detail.OpenMillis != nil {
+		parts = append(parts, "open "+latencyText(detail.OpenMillis))
+	}
+	if detail.ReadMillis != nil {
+		parts = append(parts, "read "+latencyText(detail.ReadMillis))
+	}
+	line := strings.TrimPrefix(strings.Join(parts, ", "), ", ")
+	line += fmt.Sprintf("; %s img/s to a loader's %s", human.Number(detail.AtLoader.ImagesPerSec), human.Count(detail.AtLoader.Readers*max(1, len(r.Ranks)), "worker"))
+	for i, p := range s.Orders {
+		line += fmt.Sprintf("%s %s %s", map[bool]string{true: ";", false: ","}[i == 0], p.Order, human.Number(p.ImagesPerSec))
+	}
+	return line
+}
+
+func latencyText(l *result.Latency) string {
+	return fmt.Sprintf("%s ms (p99 %s)", twoDigits(l.P50), twoDigits(l.P99))
+}
+
+func cpuLine(r *result.Result) string {
+	split := r.Pipeline.CPUMillis
+	if split == (result.CPUSplit{}) {
+		return ""
+	}
+	line := fmt.Sprintf("ms per image: decode %s, resize %s", twoDigits(split.Decode), twoDigits(split.Resize))
+	if split.Read > 0 {
+		line += ", read " + twoDigits(split.Read)
+	}
+	if v := r.Verdict; v != nil && v.GPUsFed > 0 {
+		line += fmt.Sprintf("; training needs %s CPUs for that", twoDigits(v.CoresNeeded))
+		if fed := int(min(v.GPUsFed, 1e9)); fed >= 1 && r.Demand.GPUs > 0 {
+			line += fmt.Sprintf(", and %s can feed %s of this kind", here(r), human.Count(fed, "GPU"))
+		}
+	}
+	return line
+}
+
+// gpuDecodingLine is about the run's own engine, or else those that were tried as a fix.
+func gpuDecodingLine(r *result.Result) string {
+	var parts []string
+	if d := r.Pipeline.Decoded; d != nil {
+		counts := human.Count(d.GPU, "image") + " decoded on the GPU, "
+		if r.Pipeline.Engine == "hybrid" {
+			counts += human.Number(d.CPU) + " on the CPUs, "
+		}
+		parts = append(parts, counts+human.Number(d.Fallback)+" left to the CPUs as unsupported")
+	}
+	for _, e := range r.Experiments {
+		if e.Engine != "" && e.After != nil {
+			parts = append(parts, fmt.Sprintf("engine %s gives %s img/s", e.Engine, human.Number(e.After.ImagesPerSec)))
+		}
+	}
+	if s := r.Sharing; s != nil {
+		parts = append(parts, fmt.Sprintf("doing both at once, the GPU decoded %s img/s and trained at %s, %s below demand",
+			human.Number(s.Decoding.ImagesPerSec), human.Number(s.Training.ImagesPerSec), human.Percent(s.CostShare)))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func deviceLine(r *result.Result) string {
+	d := r.Demand
+	if d == nil || len(d.Devices) < 2 || r.Cluster != nil && r.Cluster.Nodes > 1 {
+		return ""
+	}
+	rates := make([]string, len(d.Devices))
+	for i, device := range d.Devices {
+		rates[i] = fmt.Sprintf("%d: %s", device.CUDAID, human.Number(device.ImagesPerSec))
+	}
+	return strings.Join(rates, "   ") + " img/s"
+}
+
+func sweepLine(p *result.Pipeline) string {
+	if len(p.Sweep) < 2 {
+		return ""
+	}
+	points := make([]string, len(p.Sweep))
+	for i, point := range p.Sweep {
+		points[i] = fmt.Sprintf("%d: %s", point.Workers, human.Number(point.ImagesPerSec))
+	}
+	line := strings.Join(points, "   ") + " img/s"
+	if p.KneeWorkers > 0 && p.KneeWorkers < p.Sweep[len(p.Sweep)-1].Workers {
+		line += fmt.Sprintf(", with little gain past %d", p.KneeWorkers)
+	}
+	return line
 }
 
 func machineLine(r *result.Result) string {

@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -49,4 +50,56 @@ func gainWords(f result.Fix, traced bool) string {
 		return text + ", " + how + " in a stock DataLoader"
 	}
 	return text + ", " + how + " in iobound's pipeline only"
+}
+
+// gainRange shows as many digits as tell its ends apart.
+func gainRange(interval [2]float64) string {
+	if low, high := gainText(interval[0]), gainText(interval[1]); low != high {
+		return low + " to " + high
+	}
+	return fmt.Sprintf("%.2f to %.2f", interval[0], interval[1])
+}
+
+// gainText keeps a small gain from being rounded to none.
+func gainText(factor float64) string {
+	if factor < 1.1 {
+		return fmt.Sprintf("%.2f", factor)
+	}
+	return twoDigits(factor)
+}
+
+func noGainLine(r *result.Result) string {
+	names := r.Verdict.NoGain
+	if names == nil {
+		return ""
+	}
+	words := map[string]string{
+		"workers": "num_workers", "threads": "fewer threads", "affinity": "a wider affinity", "resize": "smaller images",
+		"draft": "decoding at a reduced size", "decode": "decoding to tensors", "uint8": "uint8 batches", "loader": "iobound.Loader",
+	}
+	var tried []string
+	for _, name := range names {
+		tried = append(tried, cmp.Or(words[name], name))
+	}
+	if r.Trace == nil {
+		return "No gain in a stock DataLoader from: " + strings.Join(tried, ", ")
+	}
+	return "No gain from: " + strings.Join(tried, ", ")
+}
+
+func fixesTitle(r *result.Result) string {
+	switch {
+	case r.Trace == nil:
+		return "Fixes"
+	case r.Trace.Observed:
+		return "Fixes, not tried"
+	}
+	return "Fixes, tried in your loader"
+}
+
+func notOffered(t *result.Trace) string {
+	if t.PipelineObstacle == "" {
+		return ""
+	}
+	return "iobound.Loader cannot replace your loader, since " + t.PipelineObstacle + "."
 }

@@ -3,7 +3,6 @@ package reports
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strings"
@@ -48,11 +47,11 @@ func newGuardView(g *result.Guard) *guardView {
 	v.Headline = guardHeadline(g, v.Rows)
 	for _, f := range g.Findings {
 		if math.Abs(f.Machine-1) >= 0.02 && f.Machine > 0 && !isStart(f) {
-			v.Remarks = append(v.Remarks, fact{"Drift", fmt.Sprintf("for %s, %s is put down to the machine, and left out of the change", partName(f), signed(f.Machine-1))})
+			v.Remarks = append(v.Remarks, fact{"Drift", fmt.Sprintf("for %s, %s came from the machine's own speed, and is not counted", partName(f), signed(f.Machine-1))})
 		}
 	}
 	for _, c := range g.Unlike {
-		v.Remarks = append(v.Remarks, fact{"Unlike", changeText(c)})
+		v.Remarks = append(v.Remarks, fact{"Different", changeText(c)})
 	}
 	for _, c := range g.Changes {
 		v.Remarks = append(v.Remarks, fact{"Changed", changeText(c)})
@@ -114,7 +113,7 @@ func newFindingView(f result.Finding) findingView {
 	case f.Value == nil:
 		v.Sentence = partName(f) + " has no figure"
 	case isGate(f):
-		v.Sentence, v.Cells[3], v.Cells[4] = fmt.Sprintf("%s is %s, where %s is asked", partName(f), change, limit), change, notMeasured
+		v.Sentence, v.Cells[3], v.Cells[4] = fmt.Sprintf("%s is %s, and the minimum is %s", partName(f), change, limit), change, notMeasured
 	case f.Name == "failed_share" || isStart(f):
 		v.Sentence = fmt.Sprintf("%s went from %s to %s", partName(f), v.Cells[2], v.Cells[3])
 	case *f.Value < 1:
@@ -131,9 +130,9 @@ func newFindingView(f result.Finding) findingView {
 func trialsAdvice(f result.Finding) string {
 	trials := human.Count(f.TrialsNeeded, "trial")
 	if f.BaselineTooNoisy {
-		return fmt.Sprintf("about %s in each run would do, so make the baseline again with --save-baseline", trials)
+		return fmt.Sprintf("about %s in each run would be enough, so make the baseline again with --save-baseline", trials)
 	}
-	return fmt.Sprintf("about %s would do, where the candidate has %d (run --baseline adds them, within --time-budget)", trials, f.Trials)
+	return fmt.Sprintf("about %s would be enough, and the new run has %d (run --baseline adds them, within --time-budget)", trials, f.Trials)
 }
 
 // list joins what is said of the findings with an outcome: of gates, of the others, or of both.
@@ -144,10 +143,7 @@ func list(rows []findingView, outcome string, say func(findingView) string, gate
 			parts = append(parts, say(row))
 		}
 	}
-	if n := len(parts) - 1; n > 0 {
-		return strings.Join(parts[:n], ", ") + " and " + parts[n]
-	}
-	return strings.Join(parts, "")
+	return joinWithAnd(parts)
 }
 
 func guardHeadline(g *result.Guard, rows []findingView) string {
@@ -160,7 +156,7 @@ func guardHeadline(g *result.Guard, rows []findingView) string {
 		for _, c := range g.Unlike {
 			names = append(names, c.What)
 		}
-		return fmt.Sprintf("The guard cannot judge: %s (%s). Run both alike, or make a new baseline.", g.Obstacle, strings.Join(names, ", "))
+		return fmt.Sprintf("The guard cannot judge: %s (%s). Run both with the same settings, or make a new baseline.", g.Obstacle, strings.Join(names, ", "))
 	case g.Obstacle != "":
 		return "The guard cannot judge: " + g.Obstacle + "."
 	case g.Outcome != "pass":
@@ -174,23 +170,4 @@ func guardHeadline(g *result.Guard, rows []findingView) string {
 		clauses = append(clauses, gates)
 	}
 	return "The guard passes: " + strings.Join(clauses, "; ") + "."
-}
-
-// GuardText writes a guard's outcome in one sentence, and then its findings.
-func GuardText(w io.Writer, g *result.Guard) error {
-	v := newGuardView(g)
-	lines := [][]string{{v.Headline}}
-	if v.Rows != nil {
-		lines = append(lines, nil, append([]string{"  " + v.Head[0]}, v.Head[1:]...))
-	}
-	for _, row := range v.Rows {
-		lines = append(lines, append([]string{"  " + row.Cells[0]}, row.Cells[1:]...))
-	}
-	if v.Remarks != nil {
-		lines = append(lines, nil)
-	}
-	for _, remark := range v.Remarks {
-		lines = append(lines, []string{remark.Name + ": " + remark.Text + "."})
-	}
-	return writeTable(w, lines)
 }

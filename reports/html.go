@@ -19,13 +19,15 @@ var (
 	pageSource string
 	//go:embed job.html.tmpl
 	jobSource string
+	//go:embed machine.html.tmpl
+	machineSource string
 	//go:embed report.css
 	pageStyle template.CSS
 
 	pageTemplate = template.Must(template.New("").Funcs(template.FuncMap{
 		"style": func() template.CSS { return pageStyle }, "plain": human.Plain, "percent": human.Percent, "seconds": human.Seconds, "digits": twoDigits,
 		"lines": plainLines, "share": func(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) },
-	}).Parse(pageSource + jobSource))
+	}).Parse(pageSource + jobSource + machineSource))
 )
 
 // plainLines is human.Plain for a text whose line breaks are meant.
@@ -39,7 +41,7 @@ func plainLines(text string) string {
 
 // HTML writes the whole report as one file that needs no network and runs no script.
 func HTML(w io.Writer, r *result.Result) error {
-	return pageTemplate.Execute(w, page{Title: headline(r), Runs: []runView{newRunView("", r, allRates(r))}})
+	return pageTemplate.Execute(w, page{Title: answer(r), Runs: []runView{newRunView("", r, keyRates(r))}})
 }
 
 type page struct {
@@ -55,19 +57,23 @@ type page struct {
 // runView is a result in the words and proportions that the template needs.
 type runView struct {
 	*result.Result
-	// Job is set for a traced job, which has a layout of its own.
-	Job                              *jobPage
-	Name, Headline, Training, Advice string
-	Findings                         *guardView
-	Bars                             []barView
-	Fixes                            []fact
-	Workers                          *sweepView
-	Readers, Orders, RankBars        []barView
-	RankFacts, LogFacts              []fact
-	PacedText                        string
-	Facts, Data                      []fact
-	Thumbnails                       []thumbnailView
-	Machine, Repeat                  string
+	Overview     overview
+	Name, Repeat string
+	Findings     *guardView
+	// Bars are those of the overview, and AllBars those of every rate.
+	Bars, AllBars []barView
+	Thumbnails    []thumbnailView
+	// The details are a traced job's, or else the machine's.
+	Job     *jobPage
+	Machine *machinePage
+}
+
+// machinePage has the details of a run without a job.
+type machinePage struct {
+	Training, Simulation, Host         string
+	WorkersTitle                       string
+	Workers, Readers, Orders, RankBars []barView
+	RankFacts, LogFacts, Facts, Data   []fact
 }
 
 // barView's lengths are shares of the track. High is zero without an interval.
@@ -82,31 +88,34 @@ type thumbnailView struct {
 	Source template.URL
 }
 
+// newRunView draws the overview's bars to the scale of some rates, which may be those of several results.
 func newRunView(name string, r *result.Result, scale []stageRate) runView {
-	if r.Trace != nil {
-		return newJobPage(name, r, scale)
-	}
 	v := runView{
-		Result: r, Name: name, Headline: headline(r), Bars: bars(allRates(r), scale), Workers: newSweepView(r), PacedText: pacedLine(r.Paced),
-		Data: profileFacts(r), Machine: machineLine(r) + ", " + r.Host.Platform, Repeat: human.ShellLine(r.Command), Findings: newGuardView(r.Guard),
+		Result: r, Overview: newOverview(r), Name: name, Repeat: human.ShellLine(r.Command), Findings: newGuardView(r.Guard),
+		AllBars: bars(allRates(r), allRates(r)), Thumbnails: thumbnailViews(r),
 	}
-	v.RankBars, v.RankFacts = rankBars(r), clusterFacts(r)
-	v.LogFacts = logFacts(r)
-	v.Facts = slices.DeleteFunc(facts(r), func(f fact) bool {
-		return !slices.Contains([]string{"epochs", "disk", "objects", "traffic", "CPU", "GPUs"}, f.Name)
-	})
-	if r.Verdict != nil {
-		v.Training, v.Advice = human.Number(r.Verdict.PredictedImagesPerSec)+" img/s: "+prediction(r), strings.Join(append([]string{advice(r)}, lastSteps(r)...), " ")
-		for _, fix := range r.Verdict.Fixes {
-			v.Fixes = append(v.Fixes, fact{fix.Setting, fixGain(fix)})
-		}
+	v.Bars = captionedBars(v.Overview.Rates, scale)
+	if r.Trace != nil {
+		v.Job = newJobPage(r)
+	} else {
+		v.Machine = newMachinePage(r)
 	}
-	if s := r.Storage; s != nil {
-		v.Readers = readBars(s.Readers, func(p result.ReadPoint) string { return human.Count(p.Readers, "reader") })
-		v.Orders = readBars(s.Orders, func(p result.ReadPoint) string { return p.Order })
-	}
-	v.Thumbnails = thumbnailViews(r)
 	return v
+}
+
+func newMachinePage(r *result.Result) *machinePage {
+	m := &machinePage{
+		Training: trainingLine(r), Simulation: simulationLine(r), Host: machineLine(r) + ", " + r.Host.Platform, WorkersTitle: workersTitle,
+		Workers: captionedBars(workerRates(r), workerRates(r)), RankBars: rankBars(r), RankFacts: clusterFacts(r), LogFacts: logFacts(r), Data: profileFacts(r),
+	}
+	m.Facts = slices.DeleteFunc(facts(r), func(f fact) bool {
+		return !slices.Contains([]string{"epochs", "disk", "objects", "traffic", "CPU", "nvJPEG", "GPUs"}, f.Name)
+	})
+	if s := r.Storage; s != nil {
+		m.Readers = readBars(s.Readers, func(p result.ReadPoint) string { return human.Count(p.Readers, "reader") })
+		m.Orders = readBars(s.Orders, func(p result.ReadPoint) string { return p.Order })
+	}
+	return m
 }
 
 func thumbnailViews(r *result.Result) (views []thumbnailView) {
@@ -123,7 +132,8 @@ func bars(rates, scale []stageRate) (views []barView) {
 	share := func(rate float64) float64 { return min(rate, longest) / longest }
 	for _, s := range rates {
 		b := barView{
-			Stage: strings.Replace(s.name, "in step", "pipeline", 1), Name: s.name, Caption: s.caption, Value: strings.TrimSpace(human.Number(s.rate.ImagesPerSec) + " img/s " + margin(s.rate)),
+			Stage: strings.Replace(s.name, "in step", "pipeline", 1), Name: s.label(), Caption: s.caption,
+			Value:  strings.TrimSpace(human.Number(s.rate.ImagesPerSec) + " img/s " + rateNote(s.rate)),
 			Detail: s.rate.Basis + ": " + s.detail, Length: share(s.rate.ImagesPerSec), Cut: s.rate.ImagesPerSec > limit,
 		}
 		if s.rate.Interval[1] > 0 && !b.Cut {
@@ -131,6 +141,15 @@ func bars(rates, scale []stageRate) (views []barView) {
 			b.Spread = b.High - b.Low
 		}
 		views = append(views, b)
+	}
+	return views
+}
+
+// captionedBars have only their captions, and no line of detail.
+func captionedBars(rates, scale []stageRate) []barView {
+	views := bars(rates, scale)
+	for i := range views {
+		views[i].Name, views[i].Caption, views[i].Detail = views[i].Caption, "", ""
 	}
 	return views
 }
@@ -145,52 +164,6 @@ func readBars(points []result.ReadPoint, name func(result.ReadPoint) string) (vi
 		views = append(views, barView{Stage: "storage", Name: name(p), Value: human.Number(p.ImagesPerSec) + " img/s", Length: p.ImagesPerSec / longest})
 	}
 	return views
-}
-
-// sweepView is the worker sweep in the coordinates of its SVG.
-type sweepView struct {
-	Points []sweepPoint
-	Grid   []gridLine
-	Demand *gridLine
-	Text   string
-}
-
-type sweepPoint struct {
-	X, Y, Low, High float64
-	Workers         int
-	Rate            string
-}
-
-type gridLine struct {
-	Y     float64
-	Label string
-}
-
-func newSweepView(r *result.Result) *sweepView {
-	const left, width, bottom, height = 56, 280, 170, 155
-	if len(r.Pipeline.Sweep) < 2 {
-		return nil
-	}
-	v, top, most := &sweepView{Text: sweepLine(&r.Pipeline)}, 0.0, 1
-	for _, p := range r.Pipeline.Sweep {
-		top, most = max(top, reach(p.Rate)), max(most, p.Workers)
-	}
-	y := func(rate float64) float64 { return bottom - height*rate/top }
-	if r.Demand != nil {
-		top = max(top, r.Demand.ImagesPerSec)
-		v.Demand = &gridLine{y(r.Demand.ImagesPerSec), human.Number(r.Demand.ImagesPerSec)}
-	}
-	for _, tick := range rateTicks(0, top) {
-		v.Grid = append(v.Grid, gridLine{y(tick.Value), tick.Label})
-	}
-	for _, p := range r.Pipeline.Sweep {
-		point := sweepPoint{X: left + width*float64(p.Workers)/float64(most), Y: y(p.ImagesPerSec), High: y(reach(p.Rate)), Workers: p.Workers, Rate: human.Number(p.ImagesPerSec)}
-		if point.Low = point.Y; p.Interval[0] > 0 {
-			point.Low = y(p.Interval[0])
-		}
-		v.Points = append(v.Points, point)
-	}
-	return v
 }
 
 func profileFacts(r *result.Result) []fact {

@@ -22,7 +22,7 @@ import (
 	"github.com/iobound/iobound/internal/testkit"
 )
 
-var screenshots = flag.String("screenshots", "", "save the pages as Chromium shows them in this folder")
+var screenshots = flag.String("screenshots", "", "save each verdict's picture, and its page as Chromium shows it, in this folder")
 
 const diagnosisPath = "../bench/result/testdata/format1_diagnosis.json"
 
@@ -54,8 +54,19 @@ func browser(t *testing.T) context.Context {
 	return ctx
 }
 
-// inspectPage gives what a reader would meet.
-const inspectPage = `({
+// screenHeight is a small laptop's, and a phone's.
+const screenHeight = 740
+
+func show(ctx context.Context, t *testing.T, path string, width int64, scheme string) {
+	t.Helper()
+	testkit.Check(t, chromedp.Do(ctx, chromedp.EmulateViewport(width, screenHeight), chromedp.Navigate("file://"+path)))
+	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
+	_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
+	testkit.Check(t, err)
+}
+
+// inspectPage gives what a reader would meet who opens every fold.
+const inspectPage = `document.querySelectorAll("details").forEach(d => d.open = true), ({
 	Text: document.body.innerText,
 	Overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
 	Background: getComputedStyle(document.body).backgroundColor,
@@ -88,14 +99,12 @@ func TestThePageInChromium(t *testing.T) {
 		for _, screen := range []struct {
 			width              int64
 			scheme, background string
-		}{{1200, "light", "rgb(255, 255, 255)"}, {360, "dark", "rgb(22, 24, 28)"}} {
-			testkit.Check(t, chromedp.Do(ctx, chromedp.EmulateViewport(screen.width, 800), chromedp.Navigate("file://"+path)))
-			_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}}})
-			testkit.Check(t, err)
+		}{{1280, "light", "rgb(255, 255, 255)"}, {360, "dark", "rgb(22, 24, 28)"}} {
+			show(ctx, t, path, screen.width, screen.scheme)
 			got, err := chromedp.Run(ctx, chromedp.Evaluate[seen](inspectPage))
 			testkit.Check(t, err)
 
-			testkit.WantText(t, got.Text, headline(plain), plain.Verdict.Fixes[0].Setting, "Timeline", "Where the time goes", "Pipeline by worker count", "To repeat the run")
+			testkit.WantText(t, got.Text, answer(plain), plain.Verdict.Fixes[0].Setting, "Simulated training", "Where the time goes", workersTitle, "To repeat the run")
 			if name != "plain" {
 				testkit.WantText(t, got.Text, hostile)
 			}
@@ -103,22 +112,57 @@ func TestThePageInChromium(t *testing.T) {
 			if got.Text = ""; got.Overflow > 0 || got.Background != screen.background || got.Images != 12 || got.Foreign > 0 || scale < 0.98 || scale > 1.02 {
 				t.Errorf("%s at %d pixels: %+v", name, screen.width, got)
 			}
-			if *screenshots != "" {
-				shot, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
-				testkit.Check(t, err)
-				testkit.Check(t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d.png", name, screen.width)), shot, 0o644))
-			}
+		}
+	}
+}
+
+// firstScreen gives how far down the chart and the first fix reach, and by how much the page is too wide.
+const firstScreen = `({
+	Bottom: Math.max(0, ...[...document.querySelectorAll(".rates, .first > b")].map(e => e.getBoundingClientRect().bottom)),
+	Overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
+})`
+
+func TestTheChartAndTheFirstFixAreOnTheFirstScreen(t *testing.T) {
+	t.Parallel()
+	ctx := browser(t)
+	for _, r := range namedResults(t) {
+		var page bytes.Buffer
+		testkit.Check(t, HTML(&page, r.Result))
+		path := filepath.Join(testkit.Files(t, map[string][]byte{"report.html": page.Bytes()}), "report.html")
+		show(ctx, t, path, 360, "light")
+		got, err := chromedp.Run(ctx, chromedp.Evaluate[struct{ Bottom, Overflow float64 }](firstScreen))
+		testkit.Check(t, err)
+		if got.Bottom == 0 || got.Bottom > screenHeight || got.Overflow > 0 {
+			t.Errorf("%s: %+v", r.Name, got)
+		}
+		if *screenshots != "" {
+			saveScreenshots(ctx, t, path, r)
+		}
+	}
+}
+
+func saveScreenshots(ctx context.Context, t *testing.T, page string, r Named) {
+	t.Helper()
+	var picture bytes.Buffer
+	testkit.Check(t, PNG(&picture, r.Result))
+	testkit.Check(t, os.WriteFile(filepath.Join(*screenshots, r.Name+".png"), picture.Bytes(), 0o644))
+	for _, width := range []int64{360, 1280} {
+		for _, scheme := range []string{"light", "dark"} {
+			show(ctx, t, page, width, scheme)
+			shot, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
+			testkit.Check(t, err)
+			testkit.Check(t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", r.Name, width, scheme)), shot, 0o644))
 		}
 	}
 }
 
 func TestEveryVerdictHasAPage(t *testing.T) {
-	for _, c := range cases {
+	for _, r := range namedResults(t) {
 		var page strings.Builder
-		testkit.Check(t, HTML(&page, changed(t, c.change)))
+		testkit.Check(t, HTML(&page, r.Result))
 		for _, sign := range []string{"NaN", "ZgotmplZ", "%!", "\x1b"} {
 			if strings.Contains(page.String(), sign) {
-				t.Errorf("%s: the page has %q", c.name, sign)
+				t.Errorf("%s: the page has %q", r.Name, sign)
 			}
 		}
 	}
@@ -146,7 +190,7 @@ func FuzzRedraw(f *testing.F) {
 			return
 		}
 		both := Comparison{{"a", r}, {"b", r}}
-		for _, err := range []error{Text(io.Discard, r), HTML(io.Discard, r), both.Text(io.Discard), both.HTML(io.Discard)} {
+		for _, err := range []error{Text(io.Discard, r), Terminal{Verbose: true, Columns: 9}.Result(io.Discard, r), HTML(io.Discard, r), both.Text(io.Discard), both.HTML(io.Discard)} {
 			testkit.Check(t, err)
 		}
 		// Drawing is slow, and it is the small inputs that lack parts. It may refuse a rate that cannot be plotted.

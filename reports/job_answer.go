@@ -12,9 +12,6 @@ import (
 // A step with this share of the loader's time is named in the cause.
 const namedShare = 0.2
 
-// Headline is a result's verdict in a sentence or two.
-func Headline(r *result.Result) string { return headline(r) }
-
 // jobReason follows the answer. It may be empty.
 func jobReason(r *result.Result) string {
 	v := r.Verdict
@@ -22,7 +19,7 @@ func jobReason(r *result.Result) string {
 	case v == nil:
 		return ""
 	case v.TrainerBound && r.Trace.GPUBusyShare != nil:
-		return fmt.Sprintf("The training process is the limit: even so, the GPU is busy only %s of the time.", human.Percent(*r.Trace.GPUBusyShare))
+		return fmt.Sprintf("The training process is the limit: the GPU is busy only %s of the time.", human.Percent(*r.Trace.GPUBusyShare))
 	case v.Bound == "unclear":
 		return jobDoubt(r)
 	case v.Bound == "gpu":

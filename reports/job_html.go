@@ -2,7 +2,6 @@ package reports
 
 import (
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/human"
 )
 
 const pageTimelineCells = 240
@@ -20,7 +19,7 @@ type stepBar struct {
 	Computing, Waiting float64
 }
 
-func newJobPage(name string, r *result.Result, scale []stageRate) runView {
+func newJobPage(r *result.Result) *jobPage {
 	page := &jobPage{jobView: newJobView(r)}
 	if page.TimelineTitle != "" {
 		page.Waits = waitShares(r.Trace, pageTimelineCells)
@@ -29,12 +28,5 @@ func newJobPage(name string, r *result.Result, scale []stageRate) runView {
 		waiting := s.Share * s.WaitMillis / s.MillisPerImage
 		page.StepBars = append(page.StepBars, stepBar{s, s.Share - waiting, waiting})
 	}
-	rateBars := bars(page.Rates, scale)
-	for i := range rateBars {
-		rateBars[i].Name, rateBars[i].Caption = rateBars[i].Caption, ""
-	}
-	return runView{
-		Result: r, Name: name, Job: page, Bars: rateBars, Findings: newGuardView(r.Guard),
-		Thumbnails: thumbnailViews(r), Repeat: human.ShellLine(r.Command),
-	}
+	return page
 }

@@ -13,47 +13,47 @@ import (
 
 const tracePath = "../bench/result/testdata/format1_trace.json"
 
-// jobCases edit a real result of a job that waits 61% of the time. Each key is in the summary.
-var jobCases = map[string]func(*result.Result){
-	"Your job waits for data 61% of the time.\nCause: decoding in your loader. The disk is fast enough.": func(*result.Result) {},
-	"Your 2 GPUs wait for data": func(r *result.Result) { r.Demand.GPUs = 2 },
-	"Your GPU does not wait for data.\nThe training process is the limit": func(r *result.Result) {
+// jobCases edit a real result of a job that waits 61% of the time.
+var jobCases = []struct {
+	name   string
+	change func(*result.Result)
+}{
+	{"a traced job", func(*result.Result) {}},
+	{"a traced job on two GPUs", func(r *result.Result) { r.Demand.GPUs = 2 }},
+	{"a traced job whose own process is the limit", func(r *result.Result) {
 		r.Demand.GPUs, r.Demand.Rate, r.Trace.GPUBusyShare, r.Loader.Tried = 1, r.Achieved.Rate, new(0.2), nil
-	},
-	"Your loader alone delivers 454 img/s.": func(r *result.Result) {
+	}},
+	{"a traced loader alone", func(r *result.Result) {
 		r.Demand, r.Achieved, r.Storage, r.Pipeline, r.Trace.Timeline = nil, nil, nil, result.Pipeline{}, nil
-	},
-	"Your job spent 61% of its training time waiting": func(r *result.Result) {
+	}},
+	{"an observed job", func(r *result.Result) {
 		r.Trace.Observed, r.Trace.Epochs, r.Loader.Tried = true, slices.Repeat([]result.JobEpoch{{Images: 9, Seconds: 1, ImagesPerSec: 9}}, 90), nil
-	},
-	"Rank 1 on b holds the": func(r *result.Result) {
+	}},
+	{"a traced job with a slow rank", func(r *result.Result) {
 		r.Loader.Steps[0].Name, r.Loader.Steps[0].Kind = "RandomlyChosenColourAndShapeChange", "transform"
 		r.Trace.Ranks = []result.JobRank{{Node: "a", LoaderImagesPerSec: 300}, {Rank: 1, Node: "b", LoaderImagesPerSec: 150}}
 		r.Cluster = &result.Cluster{Nodes: 2, SlowestRank: 1, Stragglers: []result.Straggler{{Rank: 1, Part: "loader", Share: 0.5}}}
-	},
-	"interrupted": func(r *result.Result) { r.Interrupted, r.Loader.Steps = true, nil },
+	}},
+	{"an interrupted job", func(r *result.Result) { r.Interrupted, r.Loader.Steps = true, nil }},
+}
+
+func changedJob(t *testing.T, change func(*result.Result)) *result.Result {
+	t.Helper()
+	r := saved(t, tracePath)
+	change(r)
+	r.Verdict = result.Judge(r)
+	return r
 }
 
 func TestEveryReportOfATracedJob(t *testing.T) {
 	all := Comparison{{"machine", saved(t, diagnosisPath)}}
-	for want, change := range jobCases {
-		r := saved(t, tracePath)
-		change(r)
-		r.Verdict = result.Judge(r)
-		var text strings.Builder
-		testkit.Check(t, Text(&text, r))
-		testkit.WantText(t, text.String(), want)
-		for line := range strings.Lines(text.String()) {
-			if len([]rune(line)) > columns+1 && !strings.Contains(line, "iobound pack") {
-				t.Errorf("too wide: %s", line)
-			}
-		}
-		testkit.Check(t, HTML(io.Discard, r))
+	for _, c := range jobCases {
+		r := changedJob(t, c.change)
 		testkit.Check(t, CI(io.Discard, "markdown", r))
 		if r.Verdict == nil {
 			testkit.Check(t, PNG(io.Discard, r))
 		}
-		all = append(all, Named{want, r})
+		all = append(all, Named{c.name, r})
 	}
 	for _, some := range []Comparison{all, all[:3]} {
 		testkit.Check(t, some.Text(io.Discard))

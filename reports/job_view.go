@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -15,17 +14,12 @@ const (
 	shownSteps, leastShownShare = 7, 0.02
 	// timelineSteps is how many of a measured job's steps are drawn.
 	timelineSteps = 24
-	machineLimit  = "this machine's limit"
 )
 
-// jobView is a traced job in the words that all its reports share.
+// jobView is what the reports of a traced job have beyond the overview.
 type jobView struct {
-	Answer, Reason, Advice         string
-	Rates                          []stageRate
-	LoaderTitle                    string
-	Steps                          []stepView
-	FixesTitle, NoGain, NotOffered string
-	Fixes                          []fixView
+	LoaderTitle string
+	Steps       []stepView
 	// TimelineTitle is empty if there is no timeline.
 	TimelineTitle, TimelineNote string
 	// Epochs and Ranks are tables with a head, or nil.
@@ -41,21 +35,11 @@ type stepView struct {
 
 func newJobView(r *result.Result) jobView {
 	v := jobView{
-		Answer: answer(r), Reason: reason(r), Advice: jobAdvice(r), Rates: jobRates(r), LoaderTitle: loaderTitle(r),
-		Steps: stepViews(r.Loader.Steps), TimelineTitle: timelineTitle(r.Trace), Epochs: epochRows(r.Trace), Ranks: jobRankRows(r), Facts: jobFacts(r),
+		LoaderTitle: loaderTitle(r), Steps: stepViews(r.Loader.Steps, shownSteps), TimelineTitle: timelineTitle(r.Trace),
+		Epochs: epochRows(r.Trace), Ranks: jobRankRows(r), Facts: jobFacts(r),
 	}
-	if r.Verdict == nil {
-		return v
-	}
-	v.TimelineNote = timelineNote(r)
-	v.FixesTitle = "Fixes, tried in your loader"
-	if r.Trace.Observed {
-		v.FixesTitle = "Fixes, not tried"
-	}
-	v.Fixes = fixViews(r)
-	v.NoGain = noGainLine(r.Verdict.NoGain)
-	if obstacle := r.Trace.PipelineObstacle; obstacle != "" {
-		v.NotOffered = "iobound.Loader cannot replace your loader, since " + obstacle + "."
+	if r.Verdict != nil {
+		v.TimelineNote = timelineNote(r)
 	}
 	return v
 }
@@ -63,7 +47,7 @@ func newJobView(r *result.Result) jobView {
 // jobRates are named as a result of the machine's are, for colours and comparisons.
 func jobRates(r *result.Result) (rates []stageRate) {
 	if r.Achieved != nil && r.Demand != nil {
-		free := stageRate{"demand", r.Demand.Rate, "with free data", "the job, fed batches that it has had before"}
+		free := stageRate{"demand", r.Demand.Rate, "with free data", "the job, fed cached batches"}
 		if r.Trace.Observed {
 			free.caption, free.detail = "without its waits", "the job, without its time inside next()"
 		}
@@ -99,15 +83,15 @@ func loaderTitle(r *result.Result) string {
 		workers = "no workers"
 	}
 	if len(r.Trace.Ranks) > 1 {
-		workers += " in all"
+		workers += " in total"
 	}
 	return fmt.Sprintf("%s, %s on %s", title, workers, cpusText(r.Trace.CPUs))
 }
 
-func stepViews(steps []result.Step) (views []stepView) {
+func stepViews(steps []result.Step, most int) (views []stepView) {
 	other := result.Step{Name: "other", Kind: "other"}
 	for i, s := range steps {
-		if i < shownSteps && s.Share >= leastShownShare {
+		if i < most && s.Share >= leastShownShare {
 			views = append(views, newStepView(s))
 			continue
 		}
@@ -132,21 +116,6 @@ func newStepView(s result.Step) stepView {
 	return stepView{s, twoDigits(s.MillisPerImage) + " ms", strings.Join(notes, ", ")}
 }
 
-func noGainLine(names []string) string {
-	if names == nil {
-		return ""
-	}
-	words := map[string]string{
-		"workers": "num_workers", "threads": "fewer threads", "affinity": "a wider affinity", "resize": "smaller images",
-		"draft": "decoding at a reduced size", "decode": "decoding to tensors", "uint8": "uint8 batches", "loader": "iobound.Loader",
-	}
-	var tried []string
-	for _, name := range names {
-		tried = append(tried, cmp.Or(words[name], name))
-	}
-	return "No gain from: " + strings.Join(tried, ", ")
-}
-
 func drawnSteps(t *result.Trace) []result.JobStep {
 	if t.Observed {
 		return t.Timeline
@@ -167,7 +136,7 @@ func timelineTitle(t *result.Trace) string {
 	case !(seconds > 0):
 		return ""
 	case t.Observed:
-		return "Your job's training, " + human.Seconds(seconds) + " in all"
+		return "Your job's training, " + human.Seconds(seconds) + " in total"
 	default:
 		return fmt.Sprintf("%s of your job, %s", human.Count(len(steps), "step"), human.Seconds(seconds))
 	}

@@ -11,6 +11,9 @@ import (
 	"github.com/iobound/iobound/internal/human"
 )
 
+// shownWarnings keeps a comment or a picture short; the JSON has all.
+const shownWarnings = 6
+
 var (
 	// markup is what Markdown, or GitHub or GitLab on top of it, would act on.
 	markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|~$&{}!]")
@@ -54,7 +57,7 @@ func markdown(w io.Writer, r *result.Result) error {
 	} else {
 		text.WriteString("### iobound\n\n")
 	}
-	text.WriteString(escapeMarkdown(headline(r)) + "\n\n")
+	text.WriteString(escapeMarkdown(markdownVerdict(r)) + "\n\n")
 	rows := [][]string{{"rate", "img/s", "of"}}
 	for _, stage := range allRates(r) {
 		rows = append(rows, []string{stage.name, strings.TrimSpace(human.Number(stage.rate.ImagesPerSec) + " " + margin(stage.rate)), stage.rate.Basis + ": " + stage.detail})
@@ -66,7 +69,7 @@ func markdown(w io.Writer, r *result.Result) error {
 	}
 	if r.Trace != nil && r.Loader.Steps != nil {
 		rows = [][]string{{"step", "per image", "share", "where"}}
-		for _, step := range stepViews(r.Loader.Steps) {
+		for _, step := range stepViews(r.Loader.Steps, shownSteps) {
 			rows = append(rows, []string{step.Name, step.Time, human.Percent(step.Share), step.Note})
 		}
 		table(rows)

@@ -1,10 +1,7 @@
 package reports
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/human"
@@ -30,11 +27,6 @@ func reason(r *result.Result) string {
 		return fedReason(r)
 	}
 	return sentences(cause(r), slowestRank(r))
-}
-
-// sentences joins those that are not empty.
-func sentences(all ...string) string {
-	return strings.Join(slices.DeleteFunc(all, func(s string) bool { return s == "" }), " ")
 }
 
 // rateReason has the other rates of a run that measured loading alone.
@@ -71,7 +63,7 @@ func cause(r *result.Result) string {
 	case v.Bound == "loader":
 		return "Cause: your loader is too slow. " + limitAfterLoader(r)
 	case v.Bound == "transfer":
-		return "Cause: copying batches to the GPU is too slow."
+		return fmt.Sprintf("Cause: copying batches to the GPU is too slow. Each step waits for its copy, which leaves %s img/s.", human.Number(v.PredictedImagesPerSec))
 	case v.Bound == "storage" && r.Storage.InObjectStorage():
 		return "Cause: reading from object storage is too slow."
 	case v.Bound == "storage":
@@ -113,15 +105,10 @@ func limitAfterLoader(r *result.Result) string {
 	return fmt.Sprintf("The next limit is %s, at %s img/s.", stageName(v.SlowestStage), machine)
 }
 
-// slowestRank names a straggler that holds training back, and is empty if there is none.
+// slowestRank is empty if no straggler holds training back.
 func slowestRank(r *result.Result) string {
-	v := r.Verdict
-	if r.Cluster == nil || v.Bound == "gpu" || v.SupplyFrom == "job" {
-		return ""
-	}
-	part := cmp.Or(v.SupplyFrom, "pipeline")
-	if at := slices.IndexFunc(r.Cluster.Stragglers, func(s result.Straggler) bool { return s.Part == part }); at >= 0 {
-		return capitalised(rankName(r, r.Cluster.Stragglers[at].Rank)) + " holds the others up."
+	if name := straggler(r); name != "" {
+		return capitalised(name) + " holds the others up."
 	}
 	return ""
 }
@@ -174,23 +161,16 @@ func doubtReason(r *result.Result) string {
 }
 
 func noiseReason(r *result.Result) string {
-	n := noisiest(r)
-	if len(n.rate.Trials) < 2 {
+	spread := trialSpread(r)
+	if spread == "" {
 		return "One trial is too few to tell what the limit is."
 	}
-	var trials []float64
-	for _, trial := range n.rate.Trials {
-		trials = append(trials, float64(trial.Images)/trial.Seconds)
-	}
-	return sentences(fmt.Sprintf("The measurement was too noisy: in %s, %s gave %s to %s img/s.", human.Count(len(trials), "trial"), n.name,
-		human.Number(slices.Min(trials)), human.Number(slices.Max(trials))), othersSentence(r))
+	return sentences("The measurement was too noisy: "+spread+".", othersSentence(r))
 }
 
-// othersSentence names other processes as a cause, or is empty.
 func othersSentence(r *result.Result) string {
-	others := judgedPoint(r).OtherCPUs
-	if others < notableOtherCPUs*float64(r.Host.CPUs) {
-		return ""
+	if used := usedByOthers(r); used != "" {
+		return "Other processes used " + used + "."
 	}
-	return fmt.Sprintf("Other processes used %s of %s.", twoDigits(others), human.Count(r.Host.CPUs, "CPU"))
+	return ""
 }

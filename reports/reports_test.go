@@ -18,7 +18,7 @@ import (
 	"github.com/iobound/iobound/internal/testkit"
 )
 
-var update = flag.Bool("update", false, "rewrite testdata/summaries.txt")
+var update = flag.Bool("update", false, "rewrite the expected texts in testdata")
 
 // changed is a real result of 16 CPUs that deliver 8,361 img/s, edited and judged again.
 func changed(t *testing.T, change func(*result.Result)) *result.Result {
@@ -154,37 +154,57 @@ var cases = []struct {
 	}},
 }
 
-func TestSummaries(t *testing.T) {
-	var all strings.Builder
+// namedResults has a result for each kind of verdict, of the machine, of ranks and of a traced job.
+func namedResults(t *testing.T) (all Comparison) {
+	t.Helper()
 	for _, c := range cases {
-		var text strings.Builder
-		testkit.Check(t, Text(&text, changed(t, c.change)))
-		if lines := strings.Count(text.String(), "\n"); lines > 24 {
-			t.Errorf("%s has %d lines, more than a screen", c.name, lines)
-		}
-		all.WriteString("-- " + c.name + "\n" + text.String())
+		all = append(all, Named{c.name, changed(t, c.change)})
 	}
-	all.WriteString("-- a whole diagnosis\n")
-	testkit.Check(t, Text(&all, saved(t, diagnosisPath)))
+	all = append(all, Named{"a whole diagnosis", saved(t, diagnosisPath)})
 	for _, c := range clusterCases {
-		all.WriteString("-- " + c.name + "\n")
-		testkit.Check(t, Text(&all, changedCluster(t, c.change)))
+		all = append(all, Named{c.name, changedCluster(t, c.change)})
 	}
+	for _, c := range jobCases {
+		all = append(all, Named{c.name, changedJob(t, c.change)})
+	}
+	return all
+}
+
+func printed(t *testing.T, terminal Terminal, r *result.Result) string {
+	t.Helper()
+	var text strings.Builder
+	testkit.Check(t, terminal.Result(&text, r))
+	return text.String()
+}
+
+func wantGolden(t *testing.T, path, got string) {
+	t.Helper()
 	if *update {
-		testkit.Check(t, os.WriteFile("testdata/summaries.txt", []byte(all.String()), 0o644))
+		testkit.Check(t, os.WriteFile(path, []byte(got), 0o644))
 	}
-	if diff := cmp.Diff(string(testkit.Read(t, "testdata/summaries.txt")), all.String()); diff != "" {
+	if diff := cmp.Diff(string(testkit.Read(t, path)), got); diff != "" {
 		t.Errorf("check the difference, then run go test ./reports -update:\n%s", diff)
 	}
+}
+
+func TestSummaries(t *testing.T) {
+	var brief, verbose strings.Builder
+	for _, r := range namedResults(t) {
+		brief.WriteString("-- " + r.Name + "\n" + printed(t, Terminal{}, r.Result))
+		if slices.Contains([]string{"a stock loader on all CPUs", "a whole diagnosis", "four ranks", "a traced job"}, r.Name) {
+			verbose.WriteString("-- " + r.Name + "\n" + printed(t, Terminal{Verbose: true}, r.Result))
+		}
+	}
+	wantGolden(t, "testdata/summaries.txt", brief.String())
+	wantGolden(t, "testdata/verbose.txt", verbose.String())
 }
 
 func TestEngineFastStandsBesideTurboWithTheGainOfTheirAlternatingTrials(t *testing.T) {
 	r := changed(t, func(r *result.Result) {
 		r.Pipeline.Fast = &result.FastEngine{Point: result.Point{Workers: 2, Rate: steady(3300), FallbackShare: 0.25}, Before: steady(2200)}
 	})
-	var text strings.Builder
-	testkit.Check(t, Text(&text, r))
-	testkit.WantText(t, text.String(), "engine turbo,", "3,300 img/s", "engine fast, 1.5x engine turbo", "left 25% of the images")
+	testkit.WantText(t, printed(t, Terminal{}, r), "this machine's limit  8,361 img/s", "with --engine fast    3,300 img/s")
+	testkit.WantText(t, printed(t, Terminal{Verbose: true, Columns: 200}, r), "engine fast, 1.5x engine turbo", "left 25% of the images")
 }
 
 func picture(t *testing.T, r *result.Result) image.Image {
@@ -196,11 +216,11 @@ func picture(t *testing.T, r *result.Result) image.Image {
 	return img
 }
 
-// barLength is the longest horizontal run of a colour in the left chart.
+// barLength is the longest horizontal run of a colour.
 func barLength(img image.Image, colour color.RGBA) (longest int) {
 	pixels := img.(*image.RGBA) // an opaque PNG decodes to this too
 	for y := 0; y < img.Bounds().Dy(); y += 3 {
-		for x, run := 0, 0; x < img.Bounds().Dx()/2; x++ {
+		for x, run := 0, 0; x < img.Bounds().Dx(); x++ {
 			if run++; pixels.RGBAAt(x, y) != colour {
 				run = 0
 			}
@@ -212,27 +232,25 @@ func barLength(img image.Image, colour color.RGBA) (longest int) {
 
 func TestBarsAreToScale(t *testing.T) {
 	t.Parallel()
+	colours := map[string]color.RGBA{"pipeline": supplyColour, "loader": loaderColour, "demand": demandColour, "achieved": achievedColour}
 	for _, c := range cases {
 		r := changed(t, c.change)
+		rates := keyRates(r)
+		limit, _ := scaleOf(rates)
+		rates = slices.DeleteFunc(rates, func(one stageRate) bool { return one.name == "variant" || one.rate.ImagesPerSec > limit })
+		longest := slices.MaxFunc(rates, func(a, b stageRate) int { return int(a.rate.ImagesPerSec - b.rate.ImagesPerSec) })
 		// Compressing a picture takes longer than drawing it, and other tests cover that.
-		img, err := resultPicture(r)
-		testkit.Check(t, err)
-		supply, demand := float64(barLength(img, supplyColour)), float64(barLength(img, demandColour))
-		if r.Loader != nil {
-			if loader := float64(barLength(img, loaderColour)); math.Abs(loader-supply*r.Loader.ImagesPerSec/r.Pipeline.ImagesPerSec) > 4 {
-				t.Errorf("%s: the pipeline has %v pixels and the loader %v", c.name, supply, loader)
-			}
+		img := resultPicture(r)
+		area := img.Bounds()
+		if secondChart(r) != nil {
+			area.Max.X /= 2
 		}
-		if r.Demand == nil {
-			if supply < 100 || demand > 0 {
-				t.Errorf("%s: bars of %v and %v pixels", c.name, supply, demand)
+		img = img.(*image.RGBA).SubImage(area)
+		unit := float64(barLength(img, colours[longest.name])) / longest.rate.ImagesPerSec
+		for _, one := range rates {
+			if got := float64(barLength(img, colours[one.name])); math.Abs(got-unit*one.rate.ImagesPerSec) > 4 || unit*longest.rate.ImagesPerSec < 100 {
+				t.Errorf("%s: %s has %v pixels, want %.0f", c.name, one.caption, got, unit*one.rate.ImagesPerSec)
 			}
-		} else if r.Loader == nil && r.Transfer == nil && r.Achieved == nil {
-			if want := demand * r.Verdict.SupplyImagesPerSec / r.Demand.ImagesPerSec; demand < 100 || supply < want-4 || supply > want+4 {
-				t.Errorf("%s: demand has %v pixels and supply %v, want %.0f", c.name, demand, supply, want)
-			}
-		} else if want := supply * r.Demand.ImagesPerSec / r.Pipeline.Sweep[len(r.Pipeline.Sweep)-1].ImagesPerSec; max(supply, demand) < 100 || math.Abs(demand-want) > 4*max(1, want/supply) {
-			t.Errorf("%s: demand has %v pixels and supply %v, want %.0f for demand", c.name, demand, supply, want)
 		}
 	}
 }

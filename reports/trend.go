@@ -102,7 +102,7 @@ func (t *trend) title() string {
 	return fmt.Sprintf("%s from %s to %s", human.Count(len(t.runs), "run"), t.runs[0].Started.Format(time.DateOnly), t.runs[len(t.runs)-1].Started.Format(time.DateOnly))
 }
 
-const trendKey = "The line is with the machine's drift cancelled, where the runs are calibrated. Grey dots are as measured. " +
+const trendKey = "The line is corrected for changes in the machine's speed, where the runs are calibrated. Grey dots are not corrected. " +
 	"A cross is a run that fails the guard against the one before, and a gap a change of settings."
 
 // events are the latest steps down and changes of settings.

@@ -112,3 +112,8 @@ func (t *trend) views() (views []trendView) {
 	}
 	return views
 }
+
+type gridLine struct {
+	Y     float64
+	Label string
+}

@@ -156,9 +156,9 @@ func (a *advisor) tryStragglers() {
 	if p := a.Cluster.Projection; p != nil && p.Saturated && a.Storage != nil && a.Storage.State == "cold" {
 		rate = rate.with(Rate{ImagesPerSec: p.StorageImagesPerSec / (1 - a.hitShare())}, math.Min)
 	}
-	setting := fmt.Sprintf("Bring rank %d on %s, whose limit is %s, up to the others, or leave that node out", s.Rank, a.Ranks[s.Rank].Node, each[0].slowest)
+	setting := fmt.Sprintf("Make rank %d on %s as fast as the others (its limit is %s), or leave that node out", s.Rank, a.Ranks[s.Rank].Node, each[0].slowest)
 	if more := len(slices.DeleteFunc(slices.Clone(a.Cluster.Stragglers), func(s Straggler) bool { return s.Part != "pipeline" })) - 1; more > 0 {
-		setting += fmt.Sprintf("; likewise the %d more that lag", more)
+		setting += fmt.Sprintf(", and do the same for %d more", more)
 	}
 	a.offer(Fix{Name: "straggler", Basis: "derived", SeenIn: "pipeline", Setting: setting}, gainOf(rate, each[0].times(float64(len(each)))), a.fed)
 }

@@ -20,8 +20,13 @@ func (a *advisor) tryWorkers() {
 }
 
 func (a *advisor) workersFix(seenIn string, from, to int) Fix {
-	setting := fmt.Sprintf("Raise the loader's workers (num_workers, --data-nthreads) from %d to %d%s", from, to, a.forRanks(", over all ranks"))
-	return Fix{Name: "workers", Basis: "measured", SeenIn: seenIn, Setting: setting}
+	setting := fmt.Sprintf("Raise the loader's workers from %d to %d%s", from, to, a.forRanks(", over all ranks"))
+	fix := Fix{Name: "workers", Basis: "measured", SeenIn: seenIn, Setting: setting}
+	// With several GPUs the workers are a total, of which each process takes a share.
+	if a.Ranks == nil && a.Demand.GPUs <= 1 {
+		fix.Code = fmt.Sprintf("DataLoader(..., num_workers=%d)", to)
+	}
+	return fix
 }
 
 func (a *advisor) tryLoaderWorkers() {
@@ -98,12 +103,26 @@ func (a *advisor) tryUint8() {
 			basis = "measured"
 		}
 	}
-	a.try("uint8", basis, change, "Keep batches as uint8, and normalise them on the GPU (here --pixels uint8)")
+	a.try("uint8", basis, change, "Keep batches as uint8, and normalise them on the GPU (in iobound, --pixels uint8)")
 }
 
 func (a *advisor) tryLoader() {
-	if a.verdict.Bound == "loader" && !a.onGPU() {
-		fix := Fix{Name: "loader", Basis: "measured", SeenIn: "pipeline", Setting: "If you only crop, flip and normalise, load with iobound.Loader, which is this pipeline"}
-		a.offer(fix, gainOf(a.machine.Rate, a.supply.Rate), a.fed)
+	if a.verdict.Bound != "loader" || a.onGPU() {
+		return
 	}
+	fix := Fix{Name: "loader", Basis: "measured", SeenIn: "pipeline", Setting: "Decode only the crop, with libjpeg-turbo, as iobound's pipeline does"}
+	if d := a.Dataset; !d.HasBoxes && d.ImagesPerSample <= 1 && slices.Contains([]string{"train", "val", "crop"}, a.Settings.Recipe) {
+		fix.Setting = "If you classify images, and only crop and flip them, use iobound.Loader"
+		fix.Code = a.loaderCall()
+	}
+	a.offer(fix, gainOf(a.machine.Rate, a.supply.Rate), a.fed)
+}
+
+// loaderCall is empty for data that takes more arguments than the result holds.
+func (a *advisor) loaderCall() string {
+	d := a.Dataset
+	if len(d.Paths) != 1 || d.Root != "" || d.Set != "" || d.Understood != "" {
+		return ""
+	}
+	return fmt.Sprintf("loader = iobound.Loader(%q, recipe=%q, ...)", d.Paths[0], a.Settings.Recipe)
 }

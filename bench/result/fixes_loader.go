@@ -37,7 +37,7 @@ func (a *advisor) withholdFigures() {
 	}
 	for i, f := range a.fixes {
 		if f.SeenIn == "pipeline" {
-			a.fixes[i] = Fix{Name: f.Name, Setting: f.Setting, Basis: "untested", SeenIn: f.SeenIn}
+			a.fixes[i] = Fix{Name: f.Name, Setting: f.Setting, Code: f.Code, Basis: "untested", SeenIn: f.SeenIn}
 		}
 	}
 	slices.SortStableFunc(a.fixes, func(x, y Fix) int { return cmp.Compare(min(y.Gain, 1), min(x.Gain, 1)) })

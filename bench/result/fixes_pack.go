@@ -23,8 +23,8 @@ func (a *advisor) tryPacking() {
 	}
 	tested := slices.ContainsFunc(a.Experiments, func(e Experiment) bool { return e.Cold != nil })
 	if a.verdict.Bound == "storage" && !a.Dataset.isPacked() && !tested && !a.Storage.InObjectStorage() {
-		setting := "Packing the images into large files may help; --scratch DIR, on the data's own file system, measures that" +
-			a.forRanks(" in a run on its own")
+		setting := "Pack the images into large files. To measure that first, give --scratch a folder on the data's own file system" +
+			a.forRanks(" in a run with one rank")
 		a.fixes = append(a.fixes, Fix{Name: "pack", Basis: "untested", Setting: setting})
 	}
 }

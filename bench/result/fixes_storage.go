@@ -40,7 +40,7 @@ func (a *advisor) tryReaders() {
 		change = effect{storage: change.storage.orNone(), loaderReads: readGain(best, now, atLoader.Rate)}
 	}
 	if best.Readers > now {
-		a.try("readers", "measured", change, "Keep %d reads in flight%s, not %d (reader threads or num_workers; here --readers)", best.Readers, a.forRanks(" on each rank"), now)
+		a.try("readers", "measured", change, "Keep %d reads in flight%s, not %d (reader threads or num_workers; in iobound, --readers)", best.Readers, a.forRanks(" on each rank"), now)
 	}
 }
 
@@ -51,7 +51,7 @@ func (a *advisor) tryOrder() {
 	}
 	if i := slices.IndexFunc(s.Orders, func(p ReadPoint) bool { return p.Order == "chunk" }); i >= 0 {
 		a.try("order", "measured", effect{storage: readGain(s.Orders[i], a.Pipeline.Readers, *s.Rate())},
-			"Shuffle chunks of neighbouring images, and mix them in a buffer (MXNet's shuffle_chunk_size; here --order chunk)")
+			"Shuffle chunks of neighbouring images, and mix them in a buffer (MXNet's shuffle_chunk_size; in iobound, --order chunk)")
 	}
 }
 

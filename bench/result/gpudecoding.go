@@ -97,5 +97,5 @@ func (a *advisor) gpuFix(engine string, heldBack bool) Fix {
 	} else {
 		cost = fmt.Sprintf("sharing the GPU costs the training step %.0f%%", 100*a.Sharing.CostShare)
 	}
-	return Fix{Name: "gpu_decode", Basis: basis, SeenIn: "pipeline", Setting: fmt.Sprintf("%s (as DALI can; here --engine %s); %s", how, engine, cost)}
+	return Fix{Name: "gpu_decode", Basis: basis, SeenIn: "pipeline", Setting: fmt.Sprintf("%s (as DALI can; in iobound, --engine %s); %s", how, engine, cost)}
 }

@@ -99,7 +99,7 @@ func Check(baseline, candidate *Result, limits Limits) *Guard {
 		g.Obstacle, c.baseline = "the baseline's run was interrupted", nil
 	default:
 		if g.Unlike, g.Changes = unlikeSettings(baseline, candidate), changes(baseline, candidate); g.Unlike != nil {
-			g.Obstacle, c.baseline = "the two runs have unlike settings", nil
+			g.Obstacle, c.baseline = "the two runs have different settings", nil
 		}
 	}
 	// A traced job's pipeline is a brief look at the machine, and holds none of the user's code.

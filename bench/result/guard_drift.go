@@ -219,7 +219,7 @@ func (c comparison) compareRates(name string, before, after series, paired bool)
 	f := c.judge(name, d, 1-c.Tolerance)
 	f.Baseline, f.Candidate = &before.rate, &after.rate
 	if f.Outcome != undecided && min(len(d.before), len(d.after)) == 1 {
-		f.Outcome, f.Reason, f.BaselineTooNoisy = undecided, "one trial shows nothing of the noise", len(d.before) == 1
+		f.Outcome, f.Reason, f.BaselineTooNoisy = undecided, "one trial is too few to estimate the noise", len(d.before) == 1
 		f.TrialsNeeded = max(f.Trials, fewestTrials)
 	}
 	return f
@@ -227,10 +227,10 @@ func (c comparison) compareRates(name string, before, after series, paired bool)
 
 func (c comparison) noteUncalibrated(name string) {
 	if c.candidate.Ranks != nil {
-		c.note("For several ranks, drift is not cancelled and no trials are added. Where they are too few, give both runs more --trials.")
+		c.note("With several ranks, changes in the machine's speed are not corrected, and no trials are added. If there are too few, give both runs more --trials.")
 		return
 	}
-	c.note("The machine's drift was not cancelled for the " + name + ": it takes calibrated trials in both results, and those of a log, of an older iobound or under 0.1 s have none.")
+	c.note("Changes in the machine's speed were not corrected for the " + name + ". That needs calibrated trials in both results. Trials from a log, from an older iobound or under 0.1 s are not calibrated.")
 }
 
 func (c comparison) foreign() bool {

@@ -82,12 +82,12 @@ func (c comparison) gate(name string, rate, over Rate, least float64) Finding {
 	case f.Interval[1] < least:
 		f.Outcome = failed
 	default:
-		f.Outcome, f.Reason = undecided, "its interval reaches across the limit"
+		f.Outcome, f.Reason = undecided, "its interval includes the limit"
 		margin := max(math.Abs(math.Log(value/least)), finestShare*defaultTolerance)
 		if otherNoise < margin {
 			f.TrialsNeeded = enoughTrials(f.Trials, margin, func(trials int) float64 { return math.Hypot(otherNoise, halfWidthWith(trials, logs, c.Confidence)) })
 		} else {
-			f.Reason = "demand's own interval reaches across the limit; raise --duration, or state it with --gpu-rate"
+			f.Reason = "demand's own interval includes the limit; raise --duration, or state it with --gpu-rate"
 		}
 	}
 	return f

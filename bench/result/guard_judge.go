@@ -106,9 +106,9 @@ func doubtReason(d difference, limit, noise float64) string {
 	distance := math.Abs(d.centre - math.Log(limit))
 	switch {
 	case min(len(d.before), len(d.after)) == 1:
-		return "one trial shows nothing of the noise"
+		return "one trial is too few to estimate the noise"
 	case d.doubt > max(distance, noise) && math.Abs(d.machine) > noticeable:
-		return fmt.Sprintf("the machine ran at %.2f times its speed in the baseline, which is too far to cancel exactly, so more trials may not help", math.Exp(d.machine))
+		return fmt.Sprintf("the machine ran at %.2f times its speed in the baseline, which is too different to correct exactly, so more trials may not help", math.Exp(d.machine))
 	case distance < d.doubt-finestShare*math.Log(limit) && noise < -math.Log(limit):
 		return "it is close to the limit"
 	}

@@ -35,7 +35,7 @@ func (c comparison) compareMachineStages() {
 		c.add(f)
 	}
 	if c.candidate.Settings.Cache == "" && max(old.StarvedShare, now.StarvedShare) > mostlyStarved {
-		c.note("Reading held the pipeline up, and the page cache was left as it was found, which may differ between the runs. Give both --cache warm or --cache cold.")
+		c.note("Reading slowed the pipeline, and the page cache was left as it was found, which may differ between the runs. Give both --cache warm or --cache cold.")
 	}
 	c.compareStorage()
 	if old.FirstBatchSeconds != nil && now.FirstBatchSeconds != nil {
@@ -55,7 +55,7 @@ func (c comparison) compareStorage() {
 	f := c.compareRates("storage", c.baseline.storageSeries(), c.candidate.storageSeries(), false)
 	// Copying from the page cache swings with the neighbours' use of memory, which nothing cancels.
 	if times := now.Rate().ImagesPerSec / c.candidate.Pipeline.ImagesPerSec; f.Outcome == undecided && f.Value != nil && now.Calibration != nil && now.State == "warm" && times >= ampleStorage {
-		f.Outcome, f.Reason = unchecked, fmt.Sprintf("reads from the page cache are too noisy to tell, and at %.0f times the pipeline's rate they hold nothing up", times)
+		f.Outcome, f.Reason = unchecked, fmt.Sprintf("reads from the page cache are too noisy to tell, and at %.0f times the pipeline's rate they are not the limit", times)
 	}
 	if before, after := old.Detail(), now.Detail(); f.Outcome == failed && before != nil && after != nil {
 		f.Reason = fmt.Sprintf("it reads %.1f MB/s, against %.1f", after.BytesPerSec/1e6, before.BytesPerSec/1e6)
@@ -83,7 +83,7 @@ func (c comparison) pipelineCause(before, after series) string {
 	}
 	step := func(name string, old, now float64) {
 		if now *= speed; old > 0 && now-old > c.Tolerance/4*c.baseline.Pipeline.CPUMillisPerImage {
-			causes = append(causes, fmt.Sprintf("%s takes %.3g ms of CPU an image, against %.3g", name, now, old))
+			causes = append(causes, fmt.Sprintf("%s takes %.3g ms of CPU per image, against %.3g", name, now, old))
 		}
 	}
 	step("decoding", old.CPUMillis.Decode, now.CPUMillis.Decode)
@@ -104,7 +104,7 @@ func cpuCause(before, after series) string {
 		return fmt.Sprintf("it waits more: it keeps %.2g of %.2g free CPUs busy, against %.2g of %.2g", after.used, after.free, before.used, before.free)
 	}
 	speed := math.Exp(after.machine.speed - before.machine.speed)
-	return fmt.Sprintf("it takes %.3g ms of CPU an image, against %.3g", 1000*speed*after.used/after.rate, 1000*before.used/before.rate)
+	return fmt.Sprintf("it takes %.3g ms of CPU per image, against %.3g", 1000*speed*after.used/after.rate, 1000*before.used/before.rate)
 }
 
 // ownLoader is nil for a stand-in, which holds none of the user's code.

@@ -48,6 +48,8 @@ type Result struct {
 	// Dumped names the images of a saved batch, in order.
 	Dumped   []string `json:"dumped,omitempty"`
 	Warnings []string `json:"warnings"`
+	// MinorWarnings are those of the warnings that change neither the verdict nor what to do about it.
+	MinorWarnings []string `json:"minor_warnings,omitempty"`
 }
 
 // Dataset is the data that was read.

@@ -129,7 +129,10 @@ func (a *advisor) deriveFromSteps(loss gain) {
 		if s.File != "" {
 			code += fmt.Sprintf(" (%s:%d)", filepath.Base(s.File), s.Line)
 		}
-		setting := fmt.Sprintf("Drop %s, or move it to the GPU, which then has more to do", s.Name)
+		setting := "Drop " + s.Name
+		if a.Demand.GPUs > 0 {
+			setting += ", or move it to the GPU, which then has more to do"
+		}
 		a.derive(Fix{Name: "drop_transform", Setting: setting, Code: code}, a.without(s.Share), loss)
 	}
 	var names []string
@@ -152,9 +155,9 @@ func (a *advisor) deriveFromRanks(loss gain) {
 		return
 	}
 	s := a.Cluster.Stragglers[0]
-	setting := fmt.Sprintf("Bring the loader of rank %d on %s up to the others", s.Rank, a.Trace.Ranks[s.Rank].Node)
+	setting := fmt.Sprintf("Make the loader of rank %d on %s as fast as the others", s.Rank, a.Trace.Ranks[s.Rank].Node)
 	if more := len(a.Cluster.Stragglers) - 1; more > 0 {
-		setting += fmt.Sprintf("; likewise the %d more that lag", more)
+		setting += fmt.Sprintf(", and do the same for %d more", more)
 	}
 	factor := gain{s.Share + shareDoubt, s.Share, s.Share - shareDoubt}.through(func(share float64) float64 { return 1 / max(share, shareDoubt) })
 	a.derive(Fix{Name: "straggler", Setting: setting, Code: fmt.Sprintf("# look at the CPUs, the mounts and the shard of rank %d", s.Rank)}, factor, loss)

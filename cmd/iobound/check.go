@@ -9,13 +9,12 @@ import (
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/human"
-	"github.com/iobound/iobound/reports"
 )
 
 type checkFlags struct {
-	guard   guardFlags
-	formats formats
-	json    bool
+	guard         guardFlags
+	formats       formats
+	json, verbose bool
 }
 
 func newCheckCommand() *cobra.Command {
@@ -36,6 +35,7 @@ func newCheckCommand() *cobra.Command {
 	cmd.Flags().SortFlags = false
 	f.guard.addLimits(cmd.Flags())
 	f.formats.add(cmd.Flags())
+	addVerbose(cmd.Flags(), &f.verbose)
 	cmd.Flags().BoolVar(&f.json, "json", false, "print the outcome as JSON")
 	return cmd
 }
@@ -64,7 +64,7 @@ func check(cmd *cobra.Command, f *checkFlags, paths []string) error {
 		if f.json {
 			return human.JSON(w, candidate.Guard)
 		}
-		return reports.GuardText(w, candidate.Guard)
+		return terminalOf(w, f.verbose).Guard(w, candidate.Guard)
 	})
 	tellWritten(cmd.ErrOrStderr(), written)
 	return cmp.Or(err, guardStatus(candidate.Guard))

@@ -49,14 +49,14 @@ func TestEveryFormatRunsWithItsOwnRecipeAndPacks(t *testing.T) {
 	testkit.WantText(t, succeed(t, "pack data/coco.json coco.rec").stderr, "Not packed: the annotations")
 	wantKeys(t, succeed(t, brief+"--test-io --json data/wider.mat").stdout, map[string]string{"settings.random_crop": "true"})
 	wantKeys(t, succeed(t, brief+"--test-io --json data/wider.mat --recipe crop").stdout, map[string]string{"settings.shape": "[3 224 224]"})
-	testkit.WantText(t, succeed(t, brief+"--test-io --workers 2 --order shuffle data/0.tgz").stdout, "shards were shuffled", "with 1 shard")
+	testkit.WantText(t, succeed(t, brief+"--test-io --verbose --workers 2 --order shuffle data/0.tgz").stdout, "shards were shuffled", "With 1 shard")
 }
 
 func TestAnExperimentSuppliesTheBatchAndItsGPUsAreChecked(t *testing.T) {
 	withEveryFormat(t)
 	const run = "--trials 2 --duration 4ms --readers 2 --cache warm --json a.yaml "
 	wantKeys(t, succeed(t, run+"--python absent-python --loader none --test-io").stdout, map[string]string{"settings.batch_size": "6", "settings.scale": "[30 50]", "settings.flip": "true"})
-	testkit.WantText(t, succeed(t, "inspect a.yaml").stdout, "short side 30", "2 images a GPU", "could not be checked")
+	testkit.WantText(t, succeed(t, "inspect a.yaml").stdout, "short side 30", "2 images per GPU", "could not be checked")
 
 	withGPUs(t, gputest.New(2, 0, 1))
 	const problem = "a.yaml: gpus '0,1,2' names a GPU that is not there"

@@ -40,5 +40,5 @@ func TestAGPUEngineTakesOnlyGPUsThatAreThereAndIdle(t *testing.T) {
 	refused("--gpus 1", "type --gpus 0")
 	fake.Reading = gputest.Work
 	refused("", "engine hybrid needs idle GPUs", "process 77", "--allow-busy")
-	testkit.WantText(t, succeed(t, smallOnGPU+"hybrid --test-io --allow-busy").stdout, "may have slowed the decoding", "decoded on the GPU")
+	testkit.WantText(t, succeed(t, smallOnGPU+"hybrid --test-io --allow-busy --verbose").stdout, "may have slowed the decoding", "decoded on the GPU")
 }

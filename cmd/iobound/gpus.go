@@ -118,7 +118,7 @@ func (l *gpuListing) print(w io.Writer) error {
 	}
 	if l.Chosen != nil {
 		row()
-		row("--gpus is good: it means CUDA's " + strings.ReplaceAll(strings.Trim(fmt.Sprint(l.Chosen), "[]"), " ", ",") + ".")
+		row("--gpus is valid: it means CUDA's " + strings.ReplaceAll(strings.Trim(fmt.Sprint(l.Chosen), "[]"), " ", ",") + ".")
 	}
 	for _, warning := range l.Warnings {
 		row("Warning: " + warning)
@@ -126,8 +126,7 @@ func (l *gpuListing) print(w io.Writer) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, text.String())
-	return err
+	return writeFitted(w, text.String(), len("  "))
 }
 
 const unavailable = "unavailable"

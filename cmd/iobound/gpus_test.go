@@ -84,7 +84,7 @@ func TestABusyGPUIsLeftAlone(t *testing.T) {
 	fake, python := withGPUs(t, gputest.New(1, 0)), testkit.FakePython(t, "exit 1")
 	fake.Reading = gputest.Work
 	o := succeed(t, tiny+"--cache warm data/pets --python "+python)
-	testkit.WantText(t, o.stdout, "a reference card", "in use by process 77", "--gpu-log")
+	testkit.WantText(t, o.stdout, "a reference figure", "in use by process 77", "--gpu-log")
 	if connected, _ := fake.Links(); connected != nil {
 		t.Errorf("copies to %v", connected)
 	}

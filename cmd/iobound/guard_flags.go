@@ -45,7 +45,7 @@ type guardFlags struct {
 func (g *guardFlags) addLimits(flags *pflag.FlagSet) {
 	l := &g.Limits
 	l.Tolerance = 0.1
-	flags.Var(share(&l.Tolerance), "tolerance", "the slowdown that a guard lets pass (default 10%)")
+	flags.Var(share(&l.Tolerance), "tolerance", "the slowdown that a guard accepts (default 10%)")
 	flags.Var(rate(&l.MinRate), "min-rate", "fail if the loader, or else the pipeline, gives fewer img/s")
 	flags.Var(&parsed{kind: "RATIO", store: func(text string) (err error) {
 		if l.MinHeadroom, err = strconv.ParseFloat(strings.TrimRight(text, "x×"), 64); err != nil || !(l.MinHeadroom >= 1e-6 && l.MinHeadroom <= 1e15) {
@@ -124,7 +124,7 @@ func (g *guardFlags) checkSavePath() error {
 		return errors.New("it is a folder; give a file's name")
 	} else if err == nil && stat.Size() > 0 {
 		if _, err := readResult(g.savePath); err != nil {
-			return errors.New("it is there already, and is no result that this iobound reads; remove it, or give another name")
+			return errors.New("it exists, and is not a result that this iobound reads; remove it, or give another name")
 		}
 	}
 	if err := checkWritable(filepath.Dir(g.savePath)); err != nil {

@@ -40,7 +40,7 @@ func TestARunIsHeldAgainstItsBaselineAndCheckAgrees(t *testing.T) {
 		testkit.WantText(t, string(testkit.Read(t, "new/report.html")), want.text)
 		testkit.WantText(t, string(testkit.Read(t, "new/junit.xml")), fmt.Sprintf(`failures="%d"`, want.status))
 	}
-	wantStatus(t, iobound(t, loaderOnly+"--baseline ci/base.json --recipe val"), exitUndecided, "unlike settings (recipe)", "Unlike: recipe, from train to val.")
+	wantStatus(t, iobound(t, loaderOnly+"--baseline ci/base.json --recipe val"), exitUndecided, "different settings (recipe)", "Different: recipe, from train to val.")
 	wantStatus(t, iobound(t, loaderOnly+"--baseline ci/base.json"), exitDone, "Your loader's code was not checked")
 
 	before := testkit.Read(t, "ci/base.json")
@@ -65,7 +65,7 @@ func TestCommandsTakeTurnsAndGetTrialsUntilItIsClear(t *testing.T) {
 	if math.Abs(r.Guard.Confidence-0.99) > 1e-9 {
 		t.Errorf("five looks gave a confidence of %v", r.Guard.Confidence)
 	}
-	wantStatus(t, iobound(t, loaderOnly+"--time-budget 1ms --baseline-cmd", noisy...), exitUndecided, "cannot judge your loader", "trials would do, where the candidate has 2")
+	wantStatus(t, iobound(t, loaderOnly+"--time-budget 1ms --baseline-cmd", noisy...), exitUndecided, "cannot judge your loader", "trials would be enough, and the new run has 2")
 	wantStatus(t, iobound(t, loaderOnly+"--baseline-cmd false --loader-cmd", printing("n", "1")), exitUnusable, "--baseline-cmd: it failed")
 }
 
@@ -122,8 +122,8 @@ func TestAGuardsWrongUsageIsRefusedAndNothingIsLost(t *testing.T) {
 		"data/pets --tolerance 5%":                                "--tolerance is for a guard",
 		"data/pets --test-io --min-headroom 2":                    "needs demand",
 		"--save-baseline data/train.rec":                          "ends in .json",
-		"--save-baseline coco.json":                               "there already",
-		"--save-baseline newer.json":                              "there already",
+		"--save-baseline coco.json":                               "it exists",
+		"--save-baseline newer.json":                              "it exists",
 	} {
 		wantStatus(t, iobound(t, line), exitUnusable, want)
 	}

@@ -49,7 +49,7 @@ var verbs = []string{"run", "inspect", "pack", "report", "check", "gpus"}
 
 // commonFlags are those that run --help shows.
 var commonFlags = []string{
-	"observe", "test-io", "out", "json", "baseline", "save-baseline",
+	"observe", "test-io", "out", "verbose", "json", "baseline", "save-baseline",
 	"network", "python", "gpus", "gpu-rate", "gpu-log", "batch-size", "workers", "root", "set",
 }
 

@@ -67,7 +67,7 @@ func (n *inspection) print(w io.Writer) error {
 	t.profile(n.Profile, c.Images)
 	if e := n.Experiment; e != nil {
 		t.row("scales", fmt.Sprintf("short side %d, long side at most %d", e.Scale[0], e.Scale[1]))
-		t.row("batch", human.Count(e.BatchPerGPU, "image")+" a GPU")
+		t.row("batch", human.Count(e.BatchPerGPU, "image")+" per GPU")
 		t.row("gpus", e.GPUs)
 	}
 	t.row("root", c.Root)
@@ -83,8 +83,7 @@ func (n *inspection) print(w io.Writer) error {
 	for _, warning := range c.Warnings {
 		t.row("Warning:", warning)
 	}
-	_, err := io.WriteString(w, t.String())
-	return err
+	return writeFitted(w, t.String(), len("Warning: "))
 }
 
 func (t *table) profile(p *result.Profile, images int) {

@@ -33,7 +33,7 @@ func interrupt(t *testing.T, line string, ready func(output *bufio.Scanner)) (re
 func TestCtrlCKeepsTheFinishedTrials(t *testing.T) {
 	inWorkspace(t)
 	summary := interrupt(t, "data/pets --test-io --trials 1000000 --duration 1ms --batch-size 16 --disp-batches 50 --out out", func(output *bufio.Scanner) { output.Scan() })
-	testkit.WantText(t, summary, "The run was interrupted", "the pipeline delivered")
+	testkit.WantText(t, summary, "The run was interrupted", "this machine loaded")
 	wantKeys(t, string(testkit.Read(t, "out/result.json")), map[string]string{"interrupted": "true", "pipeline.trials": "present", "verdict": "absent"})
 	testkit.WantText(t, succeed(t, "report out/result.json --out again").stdout, "The run was interrupted")
 }

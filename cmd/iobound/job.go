@@ -70,7 +70,8 @@ func (f *runFlags) attachJob(cmd *cobra.Command, progress *progress) {
 	progress.lines = nil
 	job.Program, _ = os.Executable() // without it, one fix is not tried
 	if f.leads() {
-		tell(stderr, "your job will be run for a few minutes at most, and then ended. What it saves while it trains is thrown away")
+		tell(stderr, "your job will be run for a few minutes at most, and then ended.")
+		tell(stderr, "what it saves while it trains is thrown away.")
 	}
 	job.EarlyVerdict = func(sofar *result.Result) {
 		progress.finish()

@@ -79,7 +79,7 @@ func TestAJobIsWatchedWhileItRuns(t *testing.T) {
 	}
 	line := tiny + "--cache warm --trials 6 --duration 60ms data/pets --workers 1,2 --json --gpu-cmd"
 	o := succeed(t, line, "while :; do echo 5 images/sec; i=0; while [ $i -lt 9000 ]; do i=$((i+1)); done; done")
-	testkit.WantText(t, key(t, o.stdout, "warnings"), "never left the CPU")
+	testkit.WantText(t, key(t, o.stdout, "warnings"), "ran on the CPU")
 
 	o = succeed(t, line, "touch started; while :; do echo 0.5 images/sec; sleep 0.05; done # --gpus 0,1 --benchmark 1")
 	wantKeys(t, o.stdout, map[string]string{"demand.source": "command", "demand.lower_bound": "false", "verdict.bound": "gpu", "watch.cpu_only": "absent"})
@@ -104,5 +104,5 @@ func TestMoreWorkersAreTriedInTheUsersOwnLoader(t *testing.T) {
 	}
 	inWorkspace(t)
 	o := succeed(t, tiny+"--cache warm --trials 6 data/pets --gpu-rate 0.2 --loader-workers 1 --loader-cmd", "yes {workers}e-1 images/sec | head")
-	testkit.WantText(t, o.stdout, "Next: 1. Raise the loader's workers (num_workers, --data-nthreads) from 1 to ", "; measured in your loader)")
+	testkit.WantText(t, o.stdout, "1. Raise the loader's workers from 1 to ", "measured in your loader", "DataLoader(..., num_workers=")
 }

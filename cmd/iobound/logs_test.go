@@ -13,7 +13,8 @@ func TestTheReportsShowHowALogWasRead(t *testing.T) {
 	log := strings.Repeat("<b> step_time 8.00 data_time 2.00\n", 7) + "val step_time 0.1\n"
 	testkit.Check(t, os.WriteFile("job.log", []byte(log), 0o644))
 	o := succeed(t, tiny+"--cache warm data/pets --gpu-log job.log")
-	testkit.WantText(t, o.stdout, "job log  <b> step_time 8.00 data_time 2.00\n", "8 s per batch with 25% of the time spent on data", "6 lines used, 2 left out")
+	testkit.WantText(t, o.stdout, "Job log: <b> step_time 8.00 data_time 2.00\n", "8 s per batch with 25% of the time spent on data")
+	testkit.WantText(t, succeed(t, "report --verbose "+defaultOut).stdout, "6 lines used, 2 left out")
 	page, err := os.ReadFile(defaultOut + "/report.html")
 	testkit.Check(t, err)
 	testkit.WantText(t, string(page), "&lt;b&gt; step_time 8.00", "6 lines used")

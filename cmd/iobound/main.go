@@ -109,11 +109,6 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 }
 
-// tell prints a message that is not part of the output.
-func tell(stderr io.Writer, message string) {
-	_, _ = fmt.Fprintln(stderr, "iobound:", human.Plain(address.Redact(message)))
-}
-
 // quoteOutput shows the last words of a program whose failure caused an error.
 func quoteOutput(stderr io.Writer, err error) {
 	if failure := (*command.Error)(nil); errors.As(err, &failure) && len(failure.Tail) > 0 {

@@ -138,7 +138,7 @@ func TestEveryKindOfDataEndsInAVerdictAndAPlot(t *testing.T) {
 	} {
 		testkit.Check(t, os.RemoveAll(defaultOut))
 		o := succeed(t, "run "+brief+"--trials 6 --gpu-rate 0.01 "+data)
-		testkit.WantText(t, o.stderr, "wrote iobound-out/result.json, iobound-out/report.png")
+		testkit.WantText(t, o.stdout, "Full report: iobound-out/report.html\n")
 		saved := string(testkit.Read(t, "iobound-out/result.json"))
 		wantKeys(t, saved, want)
 		wantKeys(t, saved, map[string]string{
@@ -147,7 +147,7 @@ func TestEveryKindOfDataEndsInAVerdictAndAPlot(t *testing.T) {
 			"verdict.bound": "present", "verdict.predicted_images_per_sec": "0.01", "verdict.assumed": "[]", "warnings": "present",
 		})
 		headline, _, _ := strings.Cut(o.stdout, "\n")
-		testkit.WantText(t, headline, map[string]string{"gpu": "GPU-bound", "unclear": "unclear"}[key(t, saved, "verdict.bound")], "0.01")
+		testkit.WantText(t, headline, map[string]string{"gpu": "fast enough", "unclear": "not clear"}[key(t, saved, "verdict.bound")])
 		_, err := png.Decode(bytes.NewReader(testkit.Read(t, "iobound-out/report.png")))
 		testkit.Check(t, err)
 	}
@@ -162,7 +162,7 @@ func TestWithNothingGivenEverythingIsLabelledAsAGuess(t *testing.T) {
 	t.Setenv("TMPDIR", temporary)
 	t.Setenv("PATH", "")
 	o := succeed(t, brief+"--pixels uint8")
-	testkit.WantText(t, o.stdout, "If you train ResNet-50 on an H100 (a reference card) with images like ImageNet's, ", "reference: resnet50")
+	testkit.WantText(t, o.stdout, "This assumes ResNet-50 on an H100 (a reference figure, not measured here) and images like ImageNet's.", "reference\n")
 	wantKeys(t, string(testkit.Read(t, "iobound-out/result.json")), map[string]string{"demand.source": "reference", "dataset.generated": "true", "dataset.paths": "absent"})
 	if left := tree(t, temporary); left != temporary {
 		t.Errorf("the sample was left behind: %s", left)
@@ -178,7 +178,7 @@ func TestNothingIsWrittenAmongTheDataUnasked(t *testing.T) {
 	before := tree(t, top)
 	for folder, data := range map[string]string{"": "train.rec", "pets": ".", "pets/cat": ".."} {
 		t.Chdir(filepath.Join(top, folder))
-		testkit.WantText(t, succeed(t, tiny+"--cache warm --gpu-rate 1 "+data).stderr, "wrote "+temporary)
+		testkit.WantText(t, succeed(t, tiny+"--cache warm --gpu-rate 1 "+data).stdout, "Full report: "+temporary)
 	}
 	if after := tree(t, top); after != before {
 		t.Errorf("the data folder changed to:\n%s", after)

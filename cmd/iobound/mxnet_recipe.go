@@ -30,7 +30,7 @@ func (f *runFlags) applyMXNetRecipe() (warnings []string) {
 	}
 	skipped := slices.Concat(f.applyResizedCropFlags(), f.applyCropFlags(), f.skippedAugmentations())
 	if len(skipped) > 0 {
-		warnings = append(warnings, "Not applied, so your own loader has more to do than was measured: "+strings.Join(skipped, ", ")+".")
+		warnings = append(warnings, "These were not applied, so your own loader does more work than was measured: "+strings.Join(skipped, ", ")+".")
 	}
 	return warnings
 }

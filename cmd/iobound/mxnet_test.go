@@ -29,7 +29,7 @@ func TestAnMXNetLineWorksAsTyped(t *testing.T) {
 	if len(lines) < 3 || o.stderr != "iobound: ignoring flags that only concern training: --num-epochs, --lr, --data-val, --network, --num-layers, --gpus\n" {
 		t.Errorf("%+v", o)
 	}
-	testkit.WantText(t, o.stdout, "The pipeline alone delivers", "with 4 workers", "crop (centre crop, no resize), 3x32x32 float32, batch 8")
+	testkit.WantText(t, o.stdout, "This machine can load", "with 4 workers", "crop (centre crop, no resize), 3x32x32 float32, batch 8")
 	if _, err := os.Stat(defaultOut); err == nil {
 		t.Error("--test-io wrote a report unasked")
 	}

@@ -58,6 +58,8 @@ func TestARunOnObjectStorageIsColdAndSaysWhatItUsed(t *testing.T) {
 	t.Chdir(t.TempDir())
 	server := (&objects.Server{Files: bucketOfImages(8, 0)}).Start(t)
 	o := succeed(t, "run "+tiny+"--gpu-rate 1e9 -- s3://bucket/photos")
+	testkit.WantText(t, o.stdout, "(0 retried, 0 throttled)")
+	o = succeed(t, "report --verbose "+defaultOut)
 	testkit.WantText(t, o.stdout, "reading only, object storage", "first byte after", "(0 retried, 0 throttled)", "of at most 1,000,000 and 25 GB", "all alike")
 	testkit.WantText(t, string(testkit.Read(t, "iobound-out/report.html")), "first byte after", "(0 retried, 0 throttled)")
 	r, err := readResult(defaultOut)

@@ -46,7 +46,7 @@ func prepareOutputs(f *runFlags) (*outputs, error) {
 	o := &outputs{folder: f.out, dumpPath: f.dump}
 	if scratch := f.settings.Scratch; scratch != "" {
 		if _, err := os.Stat(scratch); err != nil || checkWritable(scratch) != nil {
-			return nil, fmt.Errorf("--scratch %s is no folder that can be written; give one on the data's own file system", scratch)
+			return nil, fmt.Errorf("--scratch %s is not a folder that can be written; give one on the data's own file system", scratch)
 		}
 	}
 	switch {
@@ -200,6 +200,23 @@ func writeFiles(folder string, files []outputFile) (written []string, err error)
 		written = append(written, path)
 	}
 	return written, nil
+}
+
+// takePage returns the page among the files of a run, if there is one, and those that do not lie beside it in every report.
+func takePage(written []string) (page string, others []string) {
+	for _, path := range written {
+		switch filepath.Base(path) {
+		case pageName:
+			page = path
+		case pictureName, resultName:
+		default:
+			others = append(others, path)
+		}
+	}
+	if page == "" {
+		return "", written
+	}
+	return page, others
 }
 
 func tellWritten(stderr io.Writer, paths []string) {

@@ -140,7 +140,7 @@ func printPacked(w io.Writer, s *dataset.PackSummary) error {
 		lines = append(lines, "  "+failure.Name+": "+failure.Reason)
 	}
 	for _, line := range lines {
-		if _, err := fmt.Fprintln(w, human.Plain(line)); err != nil {
+		if err := writeFitted(w, human.Plain(line)+"\n", len("  ")); err != nil {
 			return err
 		}
 	}

@@ -3,12 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/iobound/iobound/bench"
 )
@@ -46,13 +44,6 @@ func newProgress(f *runFlags, stdout, stderr io.Writer) *progress {
 		}
 	}
 	return p
-}
-
-func terminalOrNil(w io.Writer) io.Writer {
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		return w
-	}
-	return nil
 }
 
 // wait shows a spinner, for work of unknown length.

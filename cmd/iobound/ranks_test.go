@@ -74,10 +74,12 @@ func TestRanksEndInOneResultForEveryKindOfData(t *testing.T) {
 			r.Ranks[1].Settings.Seed != r.Settings.Seed || r.Ranks[1].Settings.BatchSize != 2 || r.Verdict == nil {
 			t.Errorf("%s: shards %v in %+v", data, shardSizes(r), r)
 		}
-		if testkit.WantText(t, summary, "the total of 2 ranks", "synchronous", "img/s alone"); data != "data/pixels.mat" {
-			testkit.WantText(t, summary, "projection, not measured")
+		details := succeed(t, "report out --out again --verbose").stdout
+		testkit.WantText(t, details, "these 2 ranks' limit", "the total of 2 ranks", "synchronous", "img/s alone")
+		if data != "data/pixels.mat" {
+			testkit.WantText(t, details, "projection, not measured")
 		}
-		if again := succeed(t, "report out --out again"); again.stdout != summary {
+		if again := succeed(t, "report out --out again"); strings.Replace(again.stdout, "again/", "out/", 1) != summary {
 			t.Errorf("redrawn:\n%s\nat first:\n%s", again.stdout, summary)
 		}
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/iobound/iobound/internal/testkit"
@@ -13,7 +14,7 @@ func TestASavedResultIsRedrawnAsItWas(t *testing.T) {
 	withPictures(t)
 	inWorkspace(t)
 	first := succeed(t, brief+"data/pets --gpu-rate 1e6 --out first")
-	if again := succeed(t, "report first --out again"); again.stdout != first.stdout {
+	if again := succeed(t, "report first --out again"); strings.Replace(again.stdout, "again/", "first/", 1) != first.stdout {
 		t.Errorf("%s\nwas\n%s", again.stdout, first.stdout)
 	}
 	for _, name := range []string{"/report.png", "/report.html"} {
@@ -22,7 +23,7 @@ func TestASavedResultIsRedrawnAsItWas(t *testing.T) {
 		}
 	}
 	testkit.Check(t, os.WriteFile("old.json", append([]byte("\ufeff"), old...), 0o644))
-	testkit.WantText(t, succeed(t, "report old.json first/result.json").stdout, "8,361 img/s ±1%", "1,000,000 img/s (248.", "old.json: If you train ResNet-50")
+	testkit.WantText(t, succeed(t, "report old.json first/result.json").stdout, "8,361 img/s ±1%", "1,000,000 img/s (248.", "old.json: This machine can load data fast enough")
 	testkit.WantText(t, string(testkit.Read(t, defaultOut+"/report.html")), "2 runs side by side")
 
 	testkit.Check(t, os.WriteFile("edited.json", bytes.Replace(old, []byte(`"demand"`), []byte(`"other"`), 1), 0o644))

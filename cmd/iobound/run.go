@@ -15,7 +15,6 @@ import (
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/command"
 	"github.com/iobound/iobound/loader"
-	"github.com/iobound/iobound/reports"
 )
 
 func newRunCommand(commandLine []string) *cobra.Command {
@@ -56,7 +55,7 @@ func checkVerb(cmd *cobra.Command, args []string) error {
 		return nil
 	}
 	if _, err := os.Stat(args[0]); errors.Is(err, os.ErrNotExist) {
-		return fmt.Errorf("%q is no such file or folder, and no verb: the verbs are run, inspect, gpus, pack, report and check; see also --help and --version", args[0])
+		return fmt.Errorf("%q is not a file, a folder or a verb: the verbs are run, inspect, gpus, pack, report and check; see also --help and --version", args[0])
 	}
 	return nil
 }
@@ -116,13 +115,17 @@ func (f *runFlags) deliver(r *result.Result, interruption error, files *outputs,
 	// The summary is printed even if the files cannot be written, since it took long to get.
 	written, saveErr := files.save(r)
 	baseline, baselineErr := f.guard.saveBaseline(r, stderr)
-	summary := func(w io.Writer) error { return reports.Text(w, r) }
+	terminal := terminalOf(stdout, f.verbose)
+	if !f.printsForPrograms() {
+		terminal.Page, written = takePage(written)
+	}
+	summary := func(w io.Writer) error { return terminal.Result(w, r) }
 	if f.json {
 		summary = r.Write
 	}
 	more, err := f.formats.write(stdout, r, summary)
 	if files.temporary && files.clash == nil {
-		tell(stderr, "the working folder holds the data or cannot be written, so the report goes elsewhere; --out chooses the place")
+		tell(stderr, "the working folder holds the data or cannot be written, so the report goes elsewhere. Choose the place with --out")
 	}
 	tellWritten(stderr, slices.Concat(written, baseline, more))
 	err = errors.Join(files.clash, saveErr, baselineErr, err)

@@ -20,10 +20,10 @@ type runFlags struct {
 	guard    guardFlags
 	ranks    rankFlags
 
-	formats     formats
-	dispBatches int
-	out, dump   string
-	json        bool
+	formats       formats
+	dispBatches   int
+	out, dump     string
+	json, verbose bool
 }
 
 func newRunFlags(flags *pflag.FlagSet) *runFlags {
@@ -91,6 +91,7 @@ func (f *runFlags) addOutputFlags(flags *pflag.FlagSet) {
 	flags.Var(count(&f.dispBatches), "disp-batches", "batches between the progress lines of --test-io (default 20)")
 	flags.StringVar(&f.out, "out", "", "the `DIR` for result.json, report.png and report.html (default "+defaultOut+"; none with --test-io)")
 	flags.BoolVar(&f.settings.NoThumbnails, "no-thumbnails", false, "keep your images out of the result and the report")
+	addVerbose(flags, &f.verbose)
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
 	f.formats.add(flags)
 	flags.StringVar(&f.dump, "dump", "", "save the first batch to `FILE.npy`")

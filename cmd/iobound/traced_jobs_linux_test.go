@@ -247,7 +247,7 @@ func TestJobsLoaderIsGuarded(t *testing.T) {
 	testkit.WantText(t, succeed(t, guard+"--baseline main.json"+rig+"1").stdout, "Your loader alone delivers", "The guard passes")
 	for _, old := range [][]string{{"--baseline", "main.json"}, {"--baseline-cmd", "python rig.py --read 8 --sharpen 1 --warp 1"}} {
 		slower := iobound(t, guard, append(old, strings.Fields(rig+"12")...)...)
-		if slower.status != exitFailed || !strings.Contains(slower.stdout, "loader: Warp takes") {
+		if slower.status != exitFailed || !strings.Contains(testkit.Unwrapped(slower.stdout), "loader: Warp takes") {
 			t.Errorf("%s: %+v", old[0], slower)
 		}
 	}

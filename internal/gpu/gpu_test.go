@@ -190,7 +190,7 @@ func TestAWatchNamesTheGPUsThatDoNotWork(t *testing.T) {
 		m := list(t, driver)
 		states, findings := watchFor(t, gpu.NewWatcher(driver, m, []int{0, 1, 2, 3}))
 		testkit.WantText(t, states, "working idle no_memory unknown working")
-		testkit.WantText(t, findings, "GPU 1 held memory and stayed idle", "no memory on GPU 2,", "does not tell the use of GPU 3", "GPU 4 worked without")
+		testkit.WantText(t, findings, "GPU 1 held memory and stayed idle", "no memory on GPU 2,", "does not report the load of GPU 3", "GPU 4 was in use")
 		if _, findings = watchFor(t, gpu.NewWatcher(driver, m, []int{0})); findings != "" {
 			t.Error(findings)
 		}
@@ -202,7 +202,7 @@ func TestAnotherUsersJobDoesNotHideThatANewOneStayedOnTheCPU(t *testing.T) {
 		driver := gputest.New(1, 0)
 		driver.Reading = gputest.Work
 		_, findings := watchFor(t, gpu.NewJobWatcher(driver, list(t, driver), []int{0}))
-		testkit.WantText(t, findings, "never left the CPU")
+		testkit.WantText(t, findings, "ran on the CPU")
 	})
 }
 

@@ -143,7 +143,7 @@ func Findings(w *result.Watch) (findings []string) {
 		return nil
 	}
 	if Untouched(w) {
-		return []string{"The job held no memory on any GPU here, so it never left the CPU, unless it ran on another machine. " +
+		return []string{"The job held no memory on any GPU here, so it ran on the CPU, unless it ran on another machine. " +
 			"Check that it moves the network to the GPU, and that its framework is a CUDA build."}
 	}
 	note := func(asked bool, state, sentence string) bool {
@@ -163,8 +163,8 @@ func Findings(w *result.Watch) (findings []string) {
 	empty := note(true, "no_memory", "The job held no memory on %s, so it does not train there. Check the ids that it is given.")
 	idle := note(true, "idle", "%s held memory and stayed idle. The job is stalled there, or gives it no work.")
 	if empty || idle {
-		note(false, "working", "%s worked without being asked for. CUDA counts from 0 and MATLAB from 1: see iobound gpus.")
+		note(false, "working", "%s was in use, and --gpus does not name it. CUDA counts from 0 and MATLAB from 1: see iobound gpus.")
 	}
-	note(true, "unknown", "The driver does not tell the use of %s, so that is not checked.")
+	note(true, "unknown", "The driver does not report the load of %s, so that is not checked.")
 	return findings
 }

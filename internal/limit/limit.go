@@ -51,7 +51,7 @@ func (l Limits) Record(bytes int64) error {
 	if bytes <= l.RecordBytes {
 		return nil
 	}
-	return passed("too large: %s, above the limit of %s a record; if that is right, raise --max-record-size", human.Bytes(bytes), human.Bytes(l.RecordBytes))
+	return passed("too large: %s, above the limit of %s per record; if that is right, raise --max-record-size", human.Bytes(bytes), human.Bytes(l.RecordBytes))
 }
 
 // Inflated checks the memory that a file's contents would take.

@@ -121,7 +121,7 @@ func (r *Reading) gpus(s *series, scope Scope, logged int, ownBatch float64) (co
 	}
 	if count == 0 {
 		count = max(1, scope.VisibleGPUs)
-		r.warn("its img/s is that of one GPU, and the job was taken to use %d. If it does not, give --gpus or --batch-size.", count)
+		r.warn("its img/s is that of one GPU, and the job was assumed to use %d. If it does not, give --gpus or --batch-size.", count)
 	}
 	return count, "for each of " + human.Count(count, "GPU"), nil
 }

@@ -64,15 +64,19 @@ func WantError(tb testing.TB, err error, parts ...string) {
 	WantText(tb, err.Error(), parts...)
 }
 
-// WantText fails the test unless the text holds all the parts.
+// WantText fails the test unless the text holds all the parts, wherever its lines were wrapped.
 func WantText(tb testing.TB, text string, parts ...string) {
 	tb.Helper()
+	unwrapped := Unwrapped(text)
 	for _, part := range parts {
-		if !strings.Contains(text, part) {
+		if !strings.Contains(text, part) && !strings.Contains(unwrapped, part) {
 			tb.Errorf("%q is not in:\n%s", part, text)
 		}
 	}
 }
+
+// Unwrapped joins the lines of a text that was wrapped for a terminal.
+func Unwrapped(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // Read returns a file's bytes.
 func Read(tb testing.TB, path string) []byte {

@@ -36,7 +36,7 @@ func (l *Lines) Scan() bool {
 func (l *Lines) Err() error {
 	switch err := l.Scanner.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return fmt.Errorf("line %d is longer than 16 MiB, so this is no list with an image a line", l.Number)
+		return fmt.Errorf("line %d is longer than 16 MiB, so this is not a list with one image per line", l.Number)
 	case err != nil:
 		return fmt.Errorf("line %d: %w", l.Number, err)
 	}

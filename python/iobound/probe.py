@@ -93,7 +93,7 @@ class Session:
         # A batch that the user typed is theirs to change.
         if request["total_batch"] and self.batch < wanted:
             fix = f"--batch-size {self.batch * request['gpus']}"
-            raise RefusalError("usage", f"{request['network']} with {wanted} images a GPU runs out of its memory; try {fix}, which fits")
+            raise RefusalError("usage", f"{request['network']} with {wanted} images per GPU runs out of its memory; try {fix}, which fits")
         self.pause()
         return {"ready": {**facts, "software": f"PyTorch {self.torch.__version__}", "batch": self.batch, "precision": precision}}
 
@@ -198,7 +198,7 @@ class Session:
 def cannot_decode(error: Exception) -> RecoveredError:
     if isinstance(error, RefusalError):
         return RecoveredError("unavailable", str(error))
-    return RecoveredError("unavailable", f"cannot decode beside training ({error})")
+    return RecoveredError("unavailable", f"cannot decode during training ({error})")
 
 
 def do_nothing() -> None:

@@ -180,7 +180,7 @@ func (s OnSample) canTryCold(folder string) bool {
 	case s.Out.Storage.InObjectStorage():
 		why = "iobound writes nothing to object storage"
 	case s.Out.Host.CPUShare > 0:
-		why = "it takes a run on its own, and not one of several ranks"
+		why = "that needs a run with one rank"
 	case host.FileSystemOf(folder).Device != data.Device:
 		why = fmt.Sprintf("--scratch %s is on another file system than the data", s.Scratch)
 	case s.Out.Storage.Cold == nil || data.InMemory():

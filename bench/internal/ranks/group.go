@@ -79,7 +79,7 @@ func Join(ctx context.Context, place Place, folder string, limit time.Duration) 
 func (g *Group) run(s endpoint, role side, own status) {
 	defer close(g.left)
 	watchdog := time.AfterFunc(g.limit, func() {
-		g.end(fmt.Errorf("%s, where the ranks meet, has not answered for %v; check that it is still mounted", g.folder, g.limit))
+		g.end(fmt.Errorf("%s, where the ranks exchange files, has not answered for %v; check that it is still mounted", g.folder, g.limit))
 	})
 	defer watchdog.Stop()
 	heartbeat, pause := min(g.limit/heartbeatsPerLimit, longestHeartbeat), shortestPause
@@ -98,7 +98,7 @@ func (g *Group) run(s endpoint, role side, own status) {
 		}
 		if due || own.differs(before) {
 			if err := s.rendezvous.write(s.name, own); err != nil {
-				g.end(fmt.Errorf("the ranks cannot meet in %s: %w; give --out a folder that every rank can write", g.folder, err))
+				g.end(fmt.Errorf("the ranks cannot exchange files in %s: %w; give --out a folder that every rank can write", g.folder, err))
 			}
 		}
 		if answer != nil {

@@ -183,7 +183,7 @@ func TestRanksThatDoNotFitTogetherAreRefused(t *testing.T) {
 	wantAll(t, launch(t, t.TempDir(), patient, placesOf(3, 0, 1, 1), meetOnce), "own --part-index")
 	wantAll(t, launch(t, t.TempDir(), patient, placesOf(2), func(_ context.Context, g *Group) error { return g.Barrier(fmt.Sprint("step ", g.Rank)) }), `"step 1"`, "same flags")
 	file := testkit.Files(t, map[string][]byte{"out": nil}) + "/out"
-	wantAll(t, launch(t, file, patient, placesOf(2), meetOnce), "cannot meet in "+file)
+	wantAll(t, launch(t, file, patient, placesOf(2), meetOnce), "cannot exchange files in "+file)
 }
 
 func TestTwoLaunchesInOneFolderKeepApart(t *testing.T) {

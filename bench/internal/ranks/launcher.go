@@ -47,7 +47,7 @@ func placeIn(get func(name string) string, self func() lineage) (Place, error) {
 	rank, rankErr := strconv.Atoi(get(l.rank))
 	size, sizeErr := strconv.Atoi(get(l.size))
 	if rankErr != nil || sizeErr != nil || rank < 0 || rank >= size || size > MaxSize {
-		return Place{}, fmt.Errorf("%s is set as by %s, but %s=%q and %s=%q are no rank among some; unset it, or give --num-parts 1 for a run on its own",
+		return Place{}, fmt.Errorf("%s is set as by %s, but %s=%q and %s=%q are not a valid rank and world size; unset it, or give --num-parts 1 to run without other ranks",
 			l.sign, l.name, l.rank, get(l.rank), l.size, get(l.size))
 	}
 	var job []string

@@ -17,7 +17,7 @@ type endpoint struct {
 
 func (s endpoint) errAbsent(ranks string) error {
 	return fmt.Errorf("%s did not arrive in %s within %v; check that every rank was started and sees that folder, "+
-		"or raise --rank-timeout (for a run on its own, give --num-parts 1)", ranks, filepath.Dir(string(s.rendezvous)), s.limit)
+		"or raise --rank-timeout (to run without other ranks, give --num-parts 1)", ranks, filepath.Dir(string(s.rendezvous)), s.limit)
 }
 
 func (s endpoint) errBusy(ranks string, c *arrival) error {

@@ -15,7 +15,7 @@ const (
 func (r Run) checkCache() {
 	s, v := r.Storage, r.Verdict
 	if s != nil && s.ColdProof != nil && !s.ColdProof.Proved {
-		r.warn("The cold reads could not be proved cold: %s.", s.ColdProof.Doubt)
+		r.warnIf(s.State != "warm" && v.Bound != "storage", "The storage may be slower than measured, since its reads may have come from a cache: %s.", s.ColdProof.Doubt)
 	}
 	switch {
 	case s == nil || s.State != "warm" || r.Dataset.Generated:
@@ -23,12 +23,19 @@ func (r Run) checkCache() {
 		r.warn("Reading the same images again was hardly faster, so this mount keeps nothing in the page cache and later epochs are as slow as the first. " +
 			"Check its options, or copy the data to a local disk.")
 	case !s.Fits && s.Cache != nil:
-		r.warn("The verdict is for cached data, but %s, so training will read the storage. Leave --cache out, unless you know its %s to be otherwise.", s.Cache, s.Cache.Setting)
+		r.warn("The verdict is for cached data, but %s, so training will read the storage. Leave --cache out, unless you know that its %s is different.", s.Cache, s.Cache.Setting)
 	case !s.Fits:
 		r.warn("The verdict is for the page cache, but the data set does not fit in memory, so training will read the disk. Leave --cache out.")
 	case s.WarmShare == 1 || v.FirstEpoch != nil && v.FirstEpoch.ImagesPerSec < slowFirstEpoch*v.LaterEpochs.ImagesPerSec:
-		r.warn("The verdict is for later epochs, which find this data set cached. If it is a part of a larger one, run again with --cache cold.")
+		r.warnIf(r.coldCouldLimit(), "The verdict is for later epochs, which find this data set cached. If it is a part of a larger one, run again with --cache cold.")
 	}
+}
+
+// coldCouldLimit reports whether uncached reads could be slower than the training that is predicted.
+func (r Run) coldCouldLimit() bool {
+	const margin = 1.5
+	s := r.Storage
+	return s.Cold == nil || s.ColdProof != nil && !s.ColdProof.Proved || s.Cold.ImagesPerSec < margin*r.Verdict.PredictedImagesPerSec
 }
 
 func (r Run) checkStalls() {
@@ -37,7 +44,7 @@ func (r Run) checkStalls() {
 	}
 	average := max(0, 1-r.Pipeline.Sweep[len(r.Pipeline.Sweep)-1].ImagesPerSec/r.Demand.ImagesPerSec)
 	if r.Paced.WaitShare > average+notableStalls {
-		r.warn("Fed at the GPU's pace, a consumer waited %s of the time, once for %s, where the average rate implies %s. Stalls need a deeper prefetch than %d batches.",
+		r.warn("Batches arrive in bursts: a simulated training loop waited %s of the time, once for %s, where the average rate implies %s. Prefetch more than %d batches.",
 			human.Percent(r.Paced.WaitShare), human.Seconds(r.Paced.LongestStallSeconds), human.Percent(average), r.PacedBatches)
 	}
 }

@@ -67,13 +67,13 @@ func (r Run) Check() {
 	r.checkData()
 	r.checkRetries()
 	if p := r.Pipeline; p.SlowedByMemory(r.Host.CPUs) {
-		r.warn("The images are too large for every worker to hold one, so the workers waited for memory %s of the time and the rate is too low. "+
+		r.understates("The images are too large for every worker to hold one, so the workers waited for memory %s of the time and the rate is too low. "+
 			"Free some memory, raise any --max-inflated-size, or store smaller images.", human.Percent(p.MemoryWaitShare))
 	} else if r.Settings.TrialSeconds*float64(len(r.Pipeline.Trials)) >= minCPUReading.Seconds() {
 		r.checkCPUs()
 	}
 	if taken := len(r.Pipeline.Trials); taken < r.PlannedTrials {
-		r.warn("Batches were so slow that only %d of %d trials were run. Lower --batch-size to get them all.", taken, r.PlannedTrials)
+		r.warnIf(r.Verdict == nil || r.Verdict.Bound == "unclear", "Batches were so slow that only %d of %d trials were run. Lower --batch-size to get them all.", taken, r.PlannedTrials)
 	}
 	if r.Verdict != nil {
 		r.checkCache()
@@ -85,6 +85,26 @@ func (r Run) Check() {
 
 func (r Run) warn(format string, args ...any) { Add(r.Result, format, args...) }
 
+// note adds a minor warning.
+func (r Run) note(format string, args ...any) {
+	r.warn(format, args...)
+	r.MinorWarnings = append(r.MinorWarnings, fmt.Sprintf(format, args...))
+}
+
+// warnIf adds a warning, which is minor unless it matters in this run.
+func (r Run) warnIf(matters bool, format string, args ...any) {
+	if matters {
+		r.warn(format, args...)
+	} else {
+		r.note(format, args...)
+	}
+}
+
+// understates warns that the machine is faster than was measured. That is minor if it is fast enough even so.
+func (r Run) understates(format string, args ...any) {
+	r.warnIf(r.Verdict == nil || r.Verdict.Bound != "gpu", format, args...)
+}
+
 func (r Run) checkFailures() {
 	p := &r.Pipeline
 	if p.Failed > 0 {
@@ -92,7 +112,7 @@ func (r Run) checkFailures() {
 			human.Count(p.Failed, "record"), human.Percent(p.FailedShare), p.Failures[0].Name)
 	}
 	if p.FailedShare >= distortingFailures {
-		r.warn("So many records fail that the rate is distorted: they take time and give nothing, and the rest may be unlike the whole. iobound inspect --verify lists them.")
+		r.warn("So many records fail that the rate is distorted: they take time and give nothing, and the rest may not be typical. iobound inspect --verify lists them.")
 	}
 }
 
@@ -103,13 +123,13 @@ func (r Run) checkDecoders() {
 		if libjpeg.Version() == "" {
 			fix = "For engine turbo, " + libjpeg.HowToGet + "."
 		}
-		r.warn("Engine go is several times slower than a framework's decoder, so its rate understates this machine. %s", fix)
+		r.understates("Engine go is several times slower than a framework's decoder, so this machine is faster than measured. %s", fix)
 	} else if p.GoDecoderShare > notableGoDecoderShare {
-		r.warn("Images that are not JPEG took %s of the decoding time. They go through Go's decoders, so the rate may understate this machine.",
+		r.understates("Images that are not JPEG took %s of the decoding time. They go through Go's decoders, so this machine may be faster than measured.",
 			human.Percent(p.GoDecoderShare))
 	}
 	if d := p.Decoded; d != nil && float64(d.Fallback) > notableFallback*float64(d.GPU+d.CPU+d.Fallback) {
-		r.warn("nvJPEG could not take %s of the images, so the CPUs decoded them. The GPU takes baseline JPEGs in grey or YCbCr; save the images as those.",
+		r.understates("nvJPEG could not take %s of the images, so the CPUs decoded them. The GPU takes baseline JPEGs in grey or YCbCr; save the images as those.",
 			human.Percent(float64(d.Fallback)/float64(d.GPU+d.CPU+d.Fallback)))
 	}
 	r.checkGPUBatches(p.Engine, p.Decoded)
@@ -122,7 +142,7 @@ func (r Run) checkGPUBatches(engine string, d *result.Decoded) {
 	if d == nil || float64(d.HuffmanOnCPU) <= notableFallback*float64(d.GPU) {
 		return
 	}
-	r.warn("This GPU has no hardware JPEG decoder, and engine %s gave it %s of its images in batches so small that nvJPEG did most of the work on a CPU. "+
+	r.understates("This GPU has no hardware JPEG decoder, and engine %s gave it %s of its images in batches so small that nvJPEG did most of the work on a CPU. "+
 		"The images are too large, or arrive too slowly, for larger batches, so the rate is not the GPU's own.",
 		engine, human.Percent(min(1, float64(d.HuffmanOnCPU)/float64(max(1, d.GPU)))))
 }
@@ -138,24 +158,24 @@ func (r Run) checkData() {
 	case r.Data.Shards > 0:
 		r.checkShards()
 	case r.Data.Streams && r.Settings.Order == "shuffle":
-		r.warn("This data can only be read in long runs, such as row groups, so those were shuffled and not their images.")
+		r.note("This data can only be read in long runs, such as row groups, so those were shuffled and not their images.")
 	case r.Data.Packed && r.Data.Order == "chunk" && r.Settings.Order == "shuffle":
-		r.warn("Without an index each shuffled record must be searched for, which reads more than training would. Add the .idx file.")
+		r.understates("Without an index each shuffled record must be searched for, which reads more than training would. Add the .idx file.")
 	}
 }
 
 func (r Run) checkShards() {
 	if r.Settings.Order == "shuffle" && r.Data.Streams {
-		r.warn("A compressed shard can only be read from its start, so the shards were shuffled and not their images.")
+		r.note("A compressed shard can only be read from its start, so the shards were shuffled and not their images.")
 	} else if r.Settings.Order == "shuffle" {
-		r.warn("Each shuffled image must be searched for in its shard, which reads more than training would. Leave --order out.")
+		r.understates("Each shuffled image must be searched for in its shard, which reads more than training would. Leave --order out.")
 	}
 	if r.Data.Shards < r.LoaderWorkers {
-		r.warn("A loader of shards gives each worker whole ones, so with %s it would leave some of %d workers idle, and be slower than measured. Write more shards.",
+		r.warn("A DataLoader gives each worker whole shards. With %s, some of its %d workers would be idle, and it would be slower than measured. Write more shards.",
 			human.Count(r.Data.Shards, "shard"), r.LoaderWorkers)
 	}
 	if share := r.Pipeline.CPUMillis.Read / r.Pipeline.CPUMillisPerImage; r.Data.Streams && share > notableInflating {
-		r.warn("Reading and inflating the shards takes %s of the CPU time. Images are compressed already, so try shards without compression.", human.Percent(share))
+		r.understates("Reading and decompressing the shards takes %s of the CPU time. Images are compressed already, so try shards without compression.", human.Percent(share))
 	}
 }
 
@@ -174,9 +194,9 @@ func (r Run) checkCPUs() {
 			"Training will be paused too: raise the quota, or use fewer workers.", r.Host.CPUQuota, human.Percent(p.ThrottledShare))
 	case p.StarvedShare >= notableStarving, p.Engine == gpuengine.NVJPEG:
 	case crowding > notableCrowding:
-		r.warn("Other processes kept %.1f CPUs busy, and the workers got only %s of theirs, so the rate is too low. "+
+		r.understates("Other processes kept %.1f CPUs busy, and the workers got only %s of theirs, so the rate is too low. "+
 			"Run again on a quiet machine.", p.OtherCPUs, human.Percent(used))
 	case used < crowdedCPUShare && p.Decoded == nil:
-		r.warn("The workers got only %s of their CPUs, so other processes or a quota lowered the rate. Run again on a quiet machine.", human.Percent(used))
+		r.understates("The workers got only %s of their CPUs, so other processes or a quota lowered the rate. Run again on a quiet machine.", human.Percent(used))
 	}
 }

@@ -69,7 +69,7 @@ func (s *skipped) refuseOtherData(ctx context.Context, r *format.Request) error 
 
 func (s *skipped) warn(ctx context.Context, r *format.Request) {
 	if s.others > 0 {
-		r.Info.Warnf("Skipped %s without an image's ending, such as %s.", human.Count(s.others, "file"), s.example)
+		r.Info.Warnf("Skipped %s without an image extension, such as %s.", human.Count(s.others, "file"), s.example)
 	}
 	if s.archives != nil && r.Detects(ctx, s.archives[0]) {
 		r.Info.Warnf("Only the image files are read. If the data is in the %s among them, give their names, such as %s.", human.Count(len(s.archives), "tar archive"), s.archives[0])
@@ -96,5 +96,5 @@ func (s *skipped) noImagesError(ctx context.Context, r *format.Request, paths []
 	if err != nil {
 		return err
 	}
-	return fmt.Errorf("%s: no images here or below (no file has the ending of a %s); %s", format.Listed(paths), codec.Names, hint)
+	return fmt.Errorf("%s: no images here or below (no file has the extension of a %s); %s", format.Listed(paths), codec.Names, hint)
 }

@@ -110,7 +110,7 @@ func (s *pixelSource) NewCursor(ctx context.Context, _ store.ReadOptions) (forma
 
 func (s *pixelSource) checkMemory() error {
 	if err := s.limits.Inflated(s.bytes()); err != nil {
-		return fmt.Errorf("%s: the set has %s of %s, and at 8 bits a value %w", s.file.path, human.Count(s.Units(), "image"), s.array.shape(), err)
+		return fmt.Errorf("%s: the set has %s of %s, and at 8 bits per value %w", s.file.path, human.Count(s.Units(), "image"), s.array.shape(), err)
 	}
 	return nil
 }

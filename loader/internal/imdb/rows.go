@@ -38,7 +38,7 @@ func readRows(fields matfile.Struct, stored int, info *format.Info) (rows, error
 	}
 	switch {
 	case set == nil && fields["set"] != nil:
-		info.Warnf("The imdb's set field holds no numbers, so it is taken to have no splits.")
+		info.Warnf("The imdb's set field holds no numbers, so it is read without splits.")
 	case set != nil && set.Len() != stored:
 		info.Warnf("The imdb has %s and a set number for %s; the first %s are used.", human.Count(stored, "image"), human.Number(set.Len()), human.Number(count))
 	}

@@ -272,7 +272,7 @@ func (f *finder) notFound() error {
 	name := f.probes[0]
 	note := ""
 	if !codec.HasEnding(name) {
-		note = ", also with .jpg and other endings"
+		note = ", also with .jpg and other extensions"
 	}
 	if !utf8.ValidString(name) {
 		note += " (the name is not UTF-8, so saving the index as that may help)"

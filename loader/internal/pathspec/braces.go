@@ -40,7 +40,7 @@ func parseBraces(pattern string) (expansion, error) {
 	for _, at := range braces.FindAllStringSubmatchIndex(pattern, -1) {
 		g := parseGroup(pattern[at[2]:at[3]])
 		if g.count < 1 || g.count > maxPaths/e.count {
-			return expansion{}, fmt.Errorf("its braces must hold a rising range or a list, of at most %d files in all, as in {000..127} or {a,b}", maxPaths)
+			return expansion{}, fmt.Errorf("its braces must hold a rising range or a list, of at most %d files in total, as in {000..127} or {a,b}", maxPaths)
 		}
 		g.prefix = pattern[done:at[0]]
 		e.groups = append(e.groups, g)

@@ -78,9 +78,9 @@ func (r Request) cure(why *pytorch.Refusal) string {
 	case why.Kind != pytorch.Busy:
 		return "Run on the GPU machine with --python set to your training Python, or give --gpu-rate."
 	case r.Logged != nil:
-		return "Probe when a GPU is idle, or beside the job with --allow-busy."
+		return "Probe when a GPU is idle, or while the job runs with --allow-busy."
 	}
-	return "Give the running job's log with --gpu-log, or probe beside it with --allow-busy."
+	return "Give the running job's log with --gpu-log, or probe while it runs with --allow-busy."
 }
 
 // usable parts the chosen GPUs into those to probe and, in words, those that another process is using.

@@ -76,22 +76,19 @@ func TestTheReferenceIsOfTheUsersCardIfTheTableHasIt(t *testing.T) {
 	}
 }
 
-// The docs show the table to users, so the two must not drift apart.
-func TestTheReferenceTableIsWholeAndDocumented(t *testing.T) {
+func TestEveryNetworkOfTheReferenceTableWasProbedOnBothCards(t *testing.T) {
 	table, err := references()
 	testkit.Check(t, err)
-	docs := strings.ReplaceAll(string(testkit.Read(t, "../../../../docs/demand.md")), ",", "")
-	rows := map[string]string{}
+	cards := map[string]int{}
 	for _, d := range table {
 		if d.Source != "probe" || d.GPUs != 1 || d.ImagesPerSec <= 0 || !strings.HasPrefix(d.GPU, "NVIDIA H") {
 			t.Errorf("%+v", d)
 		}
-		rows[fmt.Sprintf("| `%s` | %d |", d.Network, d.ImageSize[0])] += fmt.Sprintf(" %.0f |", d.ImagesPerSec)
+		cards[fmt.Sprint(d.Network, d.ImageSize)]++
 	}
-	// A row with a card missing does not end where the docs' does.
-	for start, rates := range rows {
-		if !strings.Contains(docs, start+rates+"\n") {
-			t.Errorf("docs/demand.md lacks %s", start+rates)
+	for network, count := range cards {
+		if count != 2 {
+			t.Errorf("%s has %d entries", network, count)
 		}
 	}
 }

@@ -95,7 +95,7 @@ func TestAProbesAnswerBecomesTheDemand(t *testing.T) {
 	testkit.WantText(t, requests, `"network":"resnet50"`, `"size":[112,96]`, `"device":"cuda"`, `"default_batch":256`, `"compile":true`)
 
 	d, warnings, _ = find(t, Request{Python: testkit.FakePython(t, `serve '{"batch": 64}' 1000`), Network: "vgg16"})
-	if testkit.WantText(t, warnings, "64 images a GPU"); d.NetworkDefaulted {
+	if testkit.WantText(t, warnings, "64 images per GPU"); d.NetworkDefaulted {
 		t.Errorf("%+v", d)
 	}
 }
@@ -157,7 +157,7 @@ func TestEveryVisibleGPUGetsAProcessAndARate(t *testing.T) {
 	if d.ImagesPerSec != 2500 || d.GPUs != 3 || d.Basis != "measured" || d.Devices[2].CUDAID != 2 || d.Devices[2].ImagesPerSec != 500 {
 		t.Errorf("%+v", d)
 	}
-	testkit.WantText(t, warnings, "GPU 2 only 500", "1,500 img/s in all")
+	testkit.WantText(t, warnings, "GPU 2 only 500", "1,500 img/s in total")
 
 	// Without the driver's library, it is PyTorch that counts them.
 	const several = `case $request in *'"gpu":null'*) say '{"refusal": {"kind": "several", "gpus": 3}}'; exit;; esac; `
@@ -263,7 +263,7 @@ func TestRunningOutOfMemoryInPyTorchNamesABatchThatFits(t *testing.T) {
 	request := Request{Python: testkit.Python(t), Network: "mine", TotalBatch: 256, Machine: machine(t, 2), device: "cpu"}
 	t.Setenv("PYTHONPATH", filepath.Clean(testkit.Files(t, map[string][]byte{"timm.py": []byte(smallMemory)})))
 	_, _, err := measure(t, request, 8, 8)
-	testkit.WantError(t, err, "128 images a GPU", "try --batch-size 32")
+	testkit.WantError(t, err, "128 images per GPU", "try --batch-size 32")
 }
 
 func TestPyTorchTrainsOnAloneWhereDecodingCannotStart(t *testing.T) {

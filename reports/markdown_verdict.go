@@ -1,9 +1,6 @@
-// Package reports puts results into words and pictures: a summary, a PNG, an HTML page, comparisons,
-// trends and the formats of CI tools. It works from the results alone.
 package reports
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -11,11 +8,11 @@ import (
 	"github.com/iobound/iobound/internal/human"
 )
 
-// headline is the verdict in one sentence, opening with whatever was guessed.
-func headline(r *result.Result) string {
+// markdownVerdict is the verdict as one sentence with its rates. Scripts read the Markdown, so it keeps the words "decode-bound" and the like.
+func markdownVerdict(r *result.Result) string {
 	switch {
 	case r.Trace != nil:
-		return sentences(answer(r), reason(r), caveat(r))
+		return headline(r)
 	case r.Interrupted && len(r.Pipeline.Trials) == 0:
 		return interruption(r) + " before it reached the pipeline, so there is no verdict."
 	case r.Interrupted:
@@ -37,8 +34,6 @@ func headline(r *result.Result) string {
 	}
 	return capitalised(condition(r) + finding(r) + paceSetter(r) + ".")
 }
-
-func capitalised(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
 func condition(r *result.Result) string {
 	d, job := r.Demand, ""
@@ -74,38 +69,6 @@ func condition(r *result.Result) string {
 		return ""
 	}
 	return "if " + strings.Join(guesses, ", and ") + ", "
-}
-
-func networkName(name string) string {
-	if depth, ok := strings.CutPrefix(name, "resnet"); ok && strings.Trim(depth, "0123456789") == "" {
-		return "ResNet-" + depth
-	}
-	return name
-}
-
-func standsIn(r *result.Result) bool {
-	return r.Verdict.SupplyFrom == "loader" && r.Loader.Source == "torch"
-}
-
-func onGPU(r *result.Result) bool { return r.Pipeline.Decoded != nil }
-
-// behindGPUEngine reports whether the prediction is for batches that are decoded where they are used.
-func behindGPUEngine(r *result.Result) bool { return onGPU(r) && r.Loader == nil && r.Achieved == nil }
-
-// heldBack reports whether the verdict rests on a GPU engine's rate beside training, and not on its own.
-func heldBack(r *result.Result) bool {
-	v := r.Verdict
-	return v != nil && onGPU(r) && r.Sharing != nil && v.SlowestStage == "decode" && machineRate(v) < r.Pipeline.ImagesPerSec
-}
-
-// trustsIdleDecoder reports whether a GPU engine meets demand on a rate that was measured only apart from training.
-func trustsIdleDecoder(r *result.Result) bool {
-	return r.Verdict.Bound == "gpu" && behindGPUEngine(r) && r.Sharing == nil && r.Pipeline.Decoded.GPU > 0
-}
-
-// onlyMatchesAStage reports whether the job runs at a stage's rate, with no demand known beyond its own.
-func onlyMatchesAStage(r *result.Result) bool {
-	return r.Verdict.RunningAt != "" && r.Demand.LowerBound && r.Demand.Origin != "" && r.Verdict.Unclear != "cpu_only"
 }
 
 // terms are the words and figures that findings are made of.
@@ -147,10 +110,6 @@ func termsOf(r *result.Result) terms {
 		t.delivers = here(r) + " can deliver " + t.supply
 	}
 	return t
-}
-
-func machineRate(v *result.Verdict) float64 {
-	return cmp.Or(v.MachineImagesPerSec, v.SupplyImagesPerSec)
 }
 
 func finding(r *result.Result) string {
@@ -198,23 +157,6 @@ func fedDemand(r *result.Result) string {
 	return human.Number(r.Verdict.PredictedImagesPerSec) + " " + cost
 }
 
-func stageName(stage string) string {
-	return map[string]string{"storage": "reading", "decode": "decoding", "transfer": "the copy to the GPU"}[stage]
-}
-
-func speedOf(r *result.Result) string {
-	switch stage := r.Verdict.RunningAt; {
-	case stage == "loader" && standsIn(r):
-		return "that loader's speed"
-	case stage == "loader":
-		return "your loader's speed"
-	case stage == "storage":
-		return "the storage's speed"
-	default:
-		return "the speed of " + stageName(stage)
-	}
-}
-
 func nextLimit(r *result.Result, t terms) string {
 	switch v := r.Verdict; {
 	case machineRate(v) > r.Demand.ImagesPerSec && onGPU(r):
@@ -232,6 +174,80 @@ func nextLimit(r *result.Result, t terms) string {
 	}
 }
 
-func tooFewWorkers(r *result.Result) bool {
-	return r.Pipeline.Workers < r.Verdict.Workers && r.Pipeline.ImagesPerSec < r.Demand.ImagesPerSec
+// doubt says why a verdict is unclear.
+func doubt(r *result.Result, t terms) string {
+	switch r.Verdict.Unclear {
+	case "overlap":
+		if total, between := betweenPaceAndTotal(r); between {
+			return fmt.Sprintf("a demand of %s lies between the %s and the %s that the ranks deliver in all", t.demand, t.supply, human.Number(total))
+		}
+		if tooNoisy(r) {
+			return fmt.Sprintf("%s against a demand of %s, but %s", t.delivers, t.demand, noiseText(r))
+		}
+		if r.Transfer != nil && r.Demand.Source == "probe" && !behindGPUEngine(r) {
+			t.demand += ", less the time for the copy to the GPU,"
+		}
+		return fmt.Sprintf("a supply of %s and a demand of %s are too close to tell apart", t.supply, t.demand)
+	case "noisy":
+		return fmt.Sprintf("%s against a demand of %s, but %s", t.delivers, t.demand, noiseText(r))
+	case "cpus_unused":
+		full := judgedPoint(r)
+		return fmt.Sprintf("%s against a demand of %s, but the pipeline got only %s of %s, and all of them would be enough%s",
+			t.delivers, t.demand, twoDigits(full.ImagesPerSec*full.CPUMillisPerImage/1000), human.Count(r.Host.CPUs, "CPU"), otherProcesses(r))
+	case "memory":
+		return fmt.Sprintf("%s against a demand of %s, but memory was too short to decode these images on every CPU", t.delivers, t.demand)
+	case "uneven_reads":
+		return fmt.Sprintf("%s against a demand of %s and the workers wait for reads, yet reading alone is fast enough", t.delivers, t.demand)
+	case "lower_bound":
+		return fmt.Sprintf("%s, but the demand of %s is only a lower bound", t.delivers, t.demand)
+	case "unlike_cache":
+		if r.Verdict.SupplyImagesPerSec < machineRate(r.Verdict) {
+			return t.delivers + ", which is the speed of cold storage, but the data fits in memory and later epochs may be faster"
+		}
+		return fmt.Sprintf("%s where the storage gives %s, so it read from a cache or from other data", t.delivers, t.machine)
+	case "unfinished":
+		return "your command fell silent or reached its time limit, so its rate may hide a stall"
+	case "cpu_only":
+		return "your job never left the CPU, so its rate says nothing about a GPU"
+	case "data_timer":
+		return fmt.Sprintf("your job does %s and its timer puts %s of its time down to data, but %s and %s can take %s",
+			t.achieved, human.Percent(*r.Achieved.DataWaitShare), measuredSupply(r, t), t.gpu, t.demand)
+	case "job_slower":
+		return fmt.Sprintf("your job does only %s, so %s is not its limit, yet %s against a demand of %s", t.achieved, t.gpu, t.delivers, t.demand)
+	case "job_faster":
+		return fmt.Sprintf("your job does %s, more than the measurements allow: %s and %s can take %s", t.achieved, measuredSupply(r, t), t.gpu, t.demand)
+	}
+	return fmt.Sprintf("%s is below the demand of %s, but Go's slow decoders understate this machine", t.supply, t.demand)
+}
+
+// measuredSupply is for holding against the job, so it is never the job's own rate.
+func measuredSupply(r *result.Result, t terms) string {
+	if r.Verdict.SupplyFrom == "job" {
+		return here(r) + " can deliver " + t.machine + " img/s"
+	}
+	return t.delivers
+}
+
+// noiseText is noiseReason as a clause.
+func noiseText(r *result.Result) string {
+	spread := trialSpread(r)
+	if spread == "" {
+		return "one trial is too few to tell which stage is the limit"
+	}
+	return "the measurement was too noisy (" + spread + ")" + otherProcesses(r)
+}
+
+func otherProcesses(r *result.Result) string {
+	if used := usedByOthers(r); used != "" {
+		return "; other processes used " + used
+	}
+	return ""
+}
+
+// paceSetter names a straggler that holds training back, or is empty.
+func paceSetter(r *result.Result) string {
+	if name := straggler(r); name != "" {
+		return "; " + name + " sets the pace"
+	}
+	return ""
 }
