@@ -15,7 +15,7 @@ import (
 )
 
 // offScale is how far beyond the other rates a bar may reach before it is cut.
-const offScale = 1.6
+const offScale = 2
 
 func newChart(title string) *plot.Plot {
 	p := plot.New()

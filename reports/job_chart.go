@@ -5,7 +5,6 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/human"
 )
 
@@ -22,7 +21,7 @@ func stepChart(v jobView) *plot.Plot {
 	for _, step := range v.Steps {
 		p.X.Max = max(p.X.Max, 1.45*step.MillisPerImage)
 	}
-	p.X.Label.Text, p.X.Tick.Marker = "ms per image (green computing, orange waiting)", plot.TickerFunc(rateTicks)
+	p.X.Label.Text, p.X.Tick.Marker = "ms per image (green: computing; orange: waiting)", plot.TickerFunc(rateTicks)
 	p.Y.Min, p.Y.Max = 0.4-float64(len(v.Steps)), 0.6
 	p.Y.Tick.Marker, p.Y.Tick.Length, p.Y.Padding, p.Y.Width = plot.ConstantTicks(ticks), 0, 4, 0
 	return p
@@ -43,11 +42,11 @@ func (steps stepBars) Plot(c draw.Canvas, p *plot.Plot) {
 	}
 }
 
-func timelineChart(r *result.Result, v jobView) *plot.Plot {
-	p := newChart(v.TimelineTitle + " (grey training, orange waiting)")
-	p.Add(waitStrip(waitShares(r.Trace, timelineSlices)))
+func (t *timeline) draw(c draw.Canvas) {
+	p := newChart(t.Title + " (grey: training; orange: " + t.Lost + ")")
+	p.Add(waitStrip(t.lostShares(timelineSlices)))
 	p.HideAxes()
-	return p
+	p.Draw(draw.Crop(c, 0, 0, 0, -pictureMargin/2))
 }
 
 // waitStrip has the share of each slice of time that was spent waiting.

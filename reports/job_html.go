@@ -21,8 +21,8 @@ type stepBar struct {
 
 func newJobPage(r *result.Result) *jobPage {
 	page := &jobPage{jobView: newJobView(r)}
-	if page.TimelineTitle != "" {
-		page.Waits = waitShares(r.Trace, pageTimelineCells)
+	if page.Timeline != nil {
+		page.Waits = page.Timeline.lostShares(pageTimelineCells)
 	}
 	for _, s := range page.Steps {
 		waiting := s.Share * s.WaitMillis / s.MillisPerImage

@@ -80,11 +80,19 @@ func TestAJobsWordsStayText(t *testing.T) {
 }
 
 func TestTheTimelineShowsEachWaitInItsPlace(t *testing.T) {
-	trace := &result.Trace{Timeline: []result.JobStep{{WorkSeconds: 1, WaitSeconds: 3}, {WorkSeconds: 3, WaitSeconds: 1}}}
+	line := &timeline{steps: []result.JobStep{{WorkSeconds: 1, WaitSeconds: 3}, {WorkSeconds: 3, WaitSeconds: 1}}}
 	for _, want := range []string{"█░░░███░", "▒▒▒▒▓▓▓▓"} {
-		if got := timelineGlyphs(waitShares(trace, 8)); got != want {
+		if got := timelineGlyphs(line.lostShares(8)); got != want {
 			t.Errorf("%s, want %s", got, want)
 		}
-		trace.Observed = true
+		line.merged = true
+	}
+}
+
+func TestTheTimelineOfAJobThatNeverWaitsStillShowsWhatLoadingCosts(t *testing.T) {
+	line := &timeline{steps: []result.JobStep{{WorkSeconds: 4}, {WorkSeconds: 4}}}
+	line.reconcile(0, 0.75)
+	if got := timelineGlyphs(line.lostShares(8)); got != "█░░░█░░░" || !strings.Contains(line.Lost, "slowed") {
+		t.Errorf("%s is %s", got, line.Lost)
 	}
 }

@@ -12,11 +12,11 @@ const timelineCells, stepNameColumns = 72, 33
 // writeJob adds what only a traced job has.
 func (s summary) writeJob() {
 	v := newJobView(s.r)
-	if v.TimelineTitle != "" && s.timeline {
+	if t := v.Timeline; t != nil && s.timeline {
 		s.gap()
-		s.wrap("", v.TimelineTitle+" (█ training, ░ waiting)")
-		s.line("  %s", timelineGlyphs(waitShares(s.r.Trace, max(1, min(timelineCells, s.columns-2)))))
-		s.wrap("  ", v.TimelineNote)
+		s.wrap("", t.Title+" (█ training, ░ "+t.Lost+")")
+		s.line("  %s", timelineGlyphs(t.lostShares(max(1, min(timelineCells, s.columns-2)))))
+		s.wrap("  ", t.Note)
 	}
 	s.writeRows(v.Epochs)
 	s.writeRows(v.Ranks)

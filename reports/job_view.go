@@ -12,16 +12,14 @@ import (
 const (
 	// Steps beyond shownSteps, and those under leastShownShare, are summed up as "other".
 	shownSteps, leastShownShare = 7, 0.02
-	// timelineSteps is how many of a measured job's steps are drawn.
-	timelineSteps = 24
 )
 
 // jobView is what the reports of a traced job have beyond the overview.
 type jobView struct {
 	LoaderTitle string
 	Steps       []stepView
-	// TimelineTitle is empty if there is no timeline.
-	TimelineTitle, TimelineNote string
+	// Timeline is nil if no step was timed.
+	Timeline *timeline
 	// Epochs and Ranks are tables with a head, or nil.
 	Epochs, Ranks [][]string
 	Facts         []fact
@@ -34,14 +32,10 @@ type stepView struct {
 }
 
 func newJobView(r *result.Result) jobView {
-	v := jobView{
-		LoaderTitle: loaderTitle(r), Steps: stepViews(r.Loader.Steps, shownSteps), TimelineTitle: timelineTitle(r.Trace),
+	return jobView{
+		LoaderTitle: loaderTitle(r), Steps: stepViews(r.Loader.Steps, shownSteps), Timeline: newTimeline(r),
 		Epochs: epochRows(r.Trace), Ranks: jobRankRows(r), Facts: jobFacts(r),
 	}
-	if r.Verdict != nil {
-		v.TimelineNote = timelineNote(r)
-	}
-	return v
 }
 
 // jobRates are named as a result of the machine's are, for colours and comparisons.
@@ -114,65 +108,6 @@ func newStepView(s result.Step) stepView {
 		notes = append(notes, human.Percent(waiting)+" waiting")
 	}
 	return stepView{s, twoDigits(s.MillisPerImage) + " ms", strings.Join(notes, ", ")}
-}
-
-func drawnSteps(t *result.Trace) []result.JobStep {
-	if t.Observed {
-		return t.Timeline
-	}
-	return t.Timeline[:min(len(t.Timeline), timelineSteps)]
-}
-
-func totalSeconds(steps []result.JobStep) (seconds float64) {
-	for _, s := range steps {
-		seconds += s.WorkSeconds + s.WaitSeconds
-	}
-	return seconds
-}
-
-func timelineTitle(t *result.Trace) string {
-	steps := drawnSteps(t)
-	switch seconds := totalSeconds(steps); {
-	case !(seconds > 0):
-		return ""
-	case t.Observed:
-		return "Your job's training, " + human.Seconds(seconds) + " in total"
-	default:
-		return fmt.Sprintf("%s of your job, %s", human.Count(len(steps), "step"), human.Seconds(seconds))
-	}
-}
-
-// timelineNote keeps the timeline from seeming to contradict the answer. It may be empty.
-func timelineNote(r *result.Result) string {
-	const apart = 0.1
-	switch seen, lost := *r.Achieved.DataWaitShare, r.Verdict.GPUWaitShare; {
-	case r.Verdict.Bound == "unclear":
-	case lost > seen+apart:
-		return fmt.Sprintf("Waits for a batch take %s of the time. The rest of the loss is in steps that run slower while data is being loaded.", human.Percent(seen))
-	case seen > lost+apart:
-		return fmt.Sprintf("Waits for a batch take %s of the time, but earlier work goes on during some of them.", human.Percent(seen))
-	}
-	return ""
-}
-
-// waitShares cuts the timeline into cells of equal time, and gives the share of each that the job waited.
-func waitShares(t *result.Trace, cells int) []float64 {
-	steps := drawnSteps(t)
-	shares, width, now := make([]float64, cells), totalSeconds(steps)/float64(cells), 0.0
-	for _, s := range steps {
-		from := now / width
-		now += s.WorkSeconds + s.WaitSeconds
-		to, weight := now/width, 1.0
-		if t.Observed && to > from {
-			weight = s.WaitSeconds / (s.WorkSeconds + s.WaitSeconds) // its waits lie all over a stretch
-		} else {
-			from += s.WorkSeconds / width
-		}
-		for i := range shares {
-			shares[i] += weight * max(0, min(to, float64(i+1))-max(from, float64(i)))
-		}
-	}
-	return shares
 }
 
 func epochRows(t *result.Trace) [][]string {

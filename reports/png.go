@@ -65,16 +65,18 @@ func resultPicture(r *result.Result) image.Image {
 	if o.Rates != nil {
 		strips = append(strips, strip{chartHeight, func(c draw.Canvas) { drawCharts(c, r, o) }})
 	}
-	if r.Trace != nil && timelineTitle(r.Trace) != "" {
-		strips = append(strips, strip{timelineHeight, func(c draw.Canvas) {
-			timelineChart(r, newJobView(r)).Draw(draw.Crop(c, 0, 0, 0, -pictureMargin/2))
-		}})
+	text := newPictureText(r, o)
+	if r.Trace != nil {
+		if t := newTimeline(r); t != nil {
+			strips = append(strips, strip{timelineHeight, t.draw})
+			text.caption = t.Note
+		}
 	}
 	var height vg.Length
 	for _, one := range strips {
 		height += one.height
 	}
-	return drawPicture(newPictureText(r, o), height, func(c draw.Canvas) {
+	return drawPicture(text, height, func(c draw.Canvas) {
 		for _, one := range strips {
 			one.draw(draw.Crop(c, 0, 0, c.Size().Y-one.height, 0))
 			c = draw.Crop(c, 0, 0, 0, -one.height)
@@ -131,9 +133,6 @@ type pictureText struct {
 
 func newPictureText(r *result.Result, o overview) pictureText {
 	t := pictureText{title: o.Answer, subtitle: sentences(o.Reason, o.Caveat), action: o.Advice, notes: pictureNotes(r)}
-	if r.Trace != nil {
-		t.caption = newJobView(r).TimelineNote
-	}
 	if o.Fixes != nil {
 		t.action = fmt.Sprintf("First fix. %s: %s.", o.Fixes[0].Setting, o.Fixes[0].Gain)
 		t.code = o.Fixes[0].Code

@@ -62,7 +62,7 @@ class Epoch:
     def stand_in(self, failure: Message) -> tuple[Any, Any]:
         if self.spare is None:
             raise BadImageError(
-                f"{failure['name']}: {failure['reason']}. The rest of this rank's first batch is bad too, so it cannot yield as many batches as the other ranks."
+                f"{failure['name']}: {failure['reason']}. The rest of this rank's first batch is bad too, so it has no image to repeat."
             )
         images, labels = self.spare
         return images.clone(), labels.clone()

@@ -107,7 +107,13 @@ def draft_code(dataset: Any, options: Options) -> str | None:
         return None
     draft = f'image.draft("RGB", ({options["side"]}, {options["side"]}))'
     if not hasattr(dataset, "loader"):
-        return f"image = Image.open(path)\n{draft}  # before anything uses the pixels"
+        # The call that opens the files may lie in a library, such as timm, which the user cannot edit.
+        return (
+            "from PIL import Image  # at the top of your script\n"
+            "def open_reduced(*args, real=Image.open, **kwargs):\n"
+            f"    image = real(*args, **kwargs)\n    {draft}\n    return image\n"
+            "Image.open = open_reduced"
+        )
     return f'def load(path):\n    image = Image.open(path)\n    {draft}\n    return image.convert("RGB")\ndataset.loader = load'
 
 
