@@ -83,10 +83,10 @@ escape: \
 	SHLQ  $const_indexBits, CX; \
 	SHRQ  $(64-const_subtableBits), CX; \
 	MOVL  ESCAPE_ENTRY, AX; \
-	ANDL  $7, AX; \
+	ANDL  $15, AX; \
 	SHRXL AX, CX, CX; \
 	MOVL  ESCAPE_ENTRY, AX; \
-	SHRL  $3, AX; \
+	SHRL  $4, AX; \
 	LEAL  (CX)(AX*2), AX; \
 	FOLLOW(i, stream, state, out, stop, stop); \
 	REFILL(i, stream); \

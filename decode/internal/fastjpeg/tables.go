@@ -2,7 +2,7 @@ package fastjpeg
 
 const (
 	// indexBits is how many bits of the stream choose an entry of a table.
-	indexBits = 10
+	indexBits = 9
 	tableSize = 1 << indexBits
 	// A lane has at least refilledBits at hand after a refill, and makes stepsPerRefill steps on them.
 	refilledBits   = 56
@@ -47,7 +47,7 @@ func newEntry(bits, advance, addend int) entry {
 }
 
 // escapeTo leads to a subtable of 1<<width entries, at an even place in a lane's entries.
-func escapeTo(start, width int) entry { return entry(start/2<<3|(subtableBits-width)) << 16 }
+func escapeTo(start, width int) entry { return entry(start/2<<4|(subtableBits-width)) << 16 }
 
 func (e entry) escapes() bool { return uint8(e) == 0 }
 func (e entry) bits() int     { return 64 - int(uint8(e)) }
@@ -58,7 +58,7 @@ func (e entry) value(stream uint64) int16 { return int16(stream>>(e&63)) + int16
 
 // subentry is the place of the entry that an escape leads to.
 func (e entry) subentry(stream uint64) int {
-	return int(e>>19)*2 + int(stream<<indexBits>>(64-subtableBits)>>(e>>16&7))
+	return int(e>>20)*2 + int(stream<<indexBits>>(64-subtableBits)>>(e>>16&15))
 }
 
 // code is one Huffman code and what its symbol means (sections F.2.2.1 and F.2.2.2).
