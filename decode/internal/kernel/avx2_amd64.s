@@ -330,150 +330,165 @@ TEXT ·inverseDCT8AVX2(SB), NOSPLIT, $0-81
 	MOVQ         blockBytes+48(FP), DI
 	MOVQ         count+56(FP), R8
 	MOVQ         quantisation+64(FP), R9
+	MOVQ         SI, R10
+	MOVQ         R8, R11
 
-block:
-	VPXOR        Y0, Y0, Y1
-	VMOVDQU      (SI), Y2
-	VPMULLW      (R9), Y2, Y2
-	VMOVDQU      Y1, (SI)
-	VMOVDQU      32(SI), Y3
-	VPMULLW      32(R9), Y3, Y3
-	VMOVDQU      Y1, 32(SI)
-	VMOVDQU      64(SI), Y4
-	VPMULLW      64(R9), Y4, Y4
-	VMOVDQU      Y1, 64(SI)
-	VMOVDQU      96(SI), Y5
-	VPMULLW      96(R9), Y5, Y5
-	VMOVDQU      Y1, 96(SI)
-	VMOVDQU      half8_11<>+0(SB), Y1
-	VPMADDWD     (DX), Y2, Y6
-	VPSUBD       Y6, Y1, Y6
-	VPMADDWD     32(DX), Y3, Y7
+firstPass:
+	VMOVDQU     (R10), Y1
+	VMOVDQU     32(R10), Y2
+	VMOVDQU     64(R10), Y3
+	VMOVDQU     96(R10), Y4
+	VPMULLW     (R9), Y1, Y1
+	VPMULLW     32(R9), Y2, Y2
+	VPMULLW     64(R9), Y3, Y3
+	VPMULLW     96(R9), Y4, Y4
+	VMOVDQU     half8_11<>+0(SB), Y5
+	VPMADDWD    (DX), Y1, Y6
+	VPSUBD      Y6, Y5, Y6
+	VPMADDWD    32(DX), Y2, Y7
+	VPADDD      Y7, Y6, Y8
+	VPSUBD      Y7, Y6, Y6
+	VPMADDWD    128(DX), Y1, Y1
+	VPSUBD      Y1, Y5, Y1
+	VPMADDWD    160(DX), Y2, Y2
+	VPADDD      Y2, Y1, Y5
+	VPSUBD      Y2, Y1, Y1
+	VPMADDWD    64(DX), Y3, Y2
+	VPMADDWD    96(DX), Y4, Y7
+	VPADDD      Y2, Y7, Y2
+	VPADDD      Y2, Y6, Y7
+	VPSRAD      $0x0b, Y7, Y7
+	VPSUBD      Y2, Y6, Y2
+	VPSRAD      $0x0b, Y2, Y2
+	VPMADDWD    192(DX), Y3, Y6
+	VPMADDWD    224(DX), Y4, Y9
+	VPADDD      Y6, Y9, Y6
+	VPADDD      Y6, Y1, Y9
+	VPSRAD      $0x0b, Y9, Y9
+	VPSUBD      Y6, Y1, Y1
+	VPSRAD      $0x0b, Y1, Y1
+	VPMADDWD    320(DX), Y3, Y6
+	VPMADDWD    352(DX), Y4, Y10
+	VPADDD      Y6, Y10, Y6
+	VPADDD      Y6, Y5, Y10
+	VPSRAD      $0x0b, Y10, Y10
+	VPSUBD      Y6, Y5, Y5
+	VPSRAD      $0x0b, Y5, Y5
+	VPMADDWD    448(DX), Y3, Y3
+	VPMADDWD    480(DX), Y4, Y4
+	VPADDD      Y3, Y4, Y3
+	VPADDD      Y3, Y8, Y4
+	VPSRAD      $0x0b, Y4, Y4
+	VPSUBD      Y3, Y8, Y3
+	VPSRAD      $0x0b, Y3, Y3
+	VPACKSSDW   Y9, Y7, Y6
+	VPACKSSDW   Y4, Y10, Y4
+	VPACKSSDW   Y5, Y3, Y3
+	VPACKSSDW   Y2, Y1, Y1
+	VSHUFPS     $0x88, Y4, Y6, Y2
+	VSHUFPS     $0x88, Y1, Y3, Y5
+	VINSERTI128 $0x01, X5, Y2, Y7
+	VPERM2I128  $0x31, Y5, Y2, Y2
+	VSHUFPS     $0xdd, Y4, Y6, Y4
+	VSHUFPS     $0xdd, Y1, Y3, Y1
+	VINSERTI128 $0x01, X1, Y4, Y3
+	VPERM2I128  $0x31, Y1, Y4, Y1
+	VMOVDQU     Y7, (R10)
+	VMOVDQU     Y3, 32(R10)
+	VMOVDQU     Y2, 64(R10)
+	VMOVDQU     Y1, 96(R10)
+	ADDQ        DI, R10
+	DECQ        R11
+	JNZ         firstPass
+
+secondPass:
+	VMOVDQU      (SI), Y1
+	VMOVDQU      32(SI), Y2
+	VMOVDQU      64(SI), Y3
+	VMOVDQU      96(SI), Y4
+	VPXOR        Y0, Y0, Y5
+	VMOVDQU      Y5, (SI)
+	VMOVDQU      Y5, 32(SI)
+	VMOVDQU      Y5, 64(SI)
+	VMOVDQU      Y5, 96(SI)
+	VMOVDQU      half8_18<>+0(SB), Y5
+	VPMADDWD     (DX), Y1, Y6
+	VPSUBD       Y6, Y5, Y6
+	VPMADDWD     32(DX), Y2, Y7
 	VPADDD       Y7, Y6, Y8
 	VPSUBD       Y7, Y6, Y6
-	VPMADDWD     128(DX), Y2, Y2
+	VPMADDWD     128(DX), Y1, Y1
+	VPSUBD       Y1, Y5, Y1
+	VPMADDWD     160(DX), Y2, Y2
+	VPADDD       Y2, Y1, Y5
 	VPSUBD       Y2, Y1, Y1
-	VPMADDWD     160(DX), Y3, Y2
-	VPADDD       Y2, Y1, Y3
-	VPSUBD       Y2, Y1, Y1
-	VPMADDWD     64(DX), Y4, Y2
-	VPMADDWD     96(DX), Y5, Y7
+	VPMADDWD     64(DX), Y3, Y2
+	VPMADDWD     96(DX), Y4, Y7
 	VPADDD       Y2, Y7, Y2
 	VPADDD       Y2, Y6, Y7
-	VPSRAD       $0x0b, Y7, Y7
+	VPSRAD       $0x12, Y7, Y7
 	VPSUBD       Y2, Y6, Y2
-	VPSRAD       $0x0b, Y2, Y2
-	VPMADDWD     192(DX), Y4, Y6
-	VPMADDWD     224(DX), Y5, Y9
+	VPSRAD       $0x12, Y2, Y2
+	VPMADDWD     192(DX), Y3, Y6
+	VPMADDWD     224(DX), Y4, Y9
 	VPADDD       Y6, Y9, Y6
 	VPADDD       Y6, Y1, Y9
-	VPSRAD       $0x0b, Y9, Y9
-	VPSUBD       Y6, Y1, Y1
-	VPSRAD       $0x0b, Y1, Y1
-	VPMADDWD     320(DX), Y4, Y6
-	VPMADDWD     352(DX), Y5, Y10
-	VPADDD       Y6, Y10, Y6
-	VPADDD       Y6, Y3, Y10
-	VPSRAD       $0x0b, Y10, Y10
-	VPSUBD       Y6, Y3, Y3
-	VPSRAD       $0x0b, Y3, Y3
-	VPMADDWD     448(DX), Y4, Y4
-	VPMADDWD     480(DX), Y5, Y5
-	VPADDD       Y4, Y5, Y4
-	VPADDD       Y4, Y8, Y5
-	VPSRAD       $0x0b, Y5, Y5
-	VPSUBD       Y4, Y8, Y4
-	VPSRAD       $0x0b, Y4, Y4
-	VPACKSSDW    Y9, Y7, Y6
-	VPACKSSDW    Y5, Y10, Y5
-	VPACKSSDW    Y3, Y4, Y3
-	VPACKSSDW    Y2, Y1, Y1
-	VSHUFPS      $0x88, Y5, Y6, Y2
-	VSHUFPS      $0x88, Y1, Y3, Y4
-	VINSERTI128  $0x01, X4, Y2, Y7
-	VPERM2I128   $0x31, Y4, Y2, Y2
-	VSHUFPS      $0xdd, Y5, Y6, Y4
-	VSHUFPS      $0xdd, Y1, Y3, Y1
-	VINSERTI128  $0x01, X1, Y4, Y3
-	VPERM2I128   $0x31, Y1, Y4, Y1
-	VMOVDQU      half8_18<>+0(SB), Y4
-	VPMADDWD     (DX), Y7, Y5
-	VPSUBD       Y5, Y4, Y5
-	VPMADDWD     32(DX), Y3, Y6
-	VPADDD       Y6, Y5, Y8
-	VPSUBD       Y6, Y5, Y5
-	VPMADDWD     128(DX), Y7, Y6
-	VPSUBD       Y6, Y4, Y4
-	VPMADDWD     160(DX), Y3, Y3
-	VPADDD       Y3, Y4, Y6
-	VPSUBD       Y3, Y4, Y4
-	VPMADDWD     64(DX), Y2, Y3
-	VPMADDWD     96(DX), Y1, Y7
-	VPADDD       Y3, Y7, Y3
-	VPADDD       Y3, Y5, Y7
-	VPSRAD       $0x12, Y7, Y7
-	VPSUBD       Y3, Y5, Y3
-	VPSRAD       $0x12, Y3, Y3
-	VPMADDWD     192(DX), Y2, Y5
-	VPMADDWD     224(DX), Y1, Y9
-	VPADDD       Y5, Y9, Y5
-	VPADDD       Y5, Y4, Y9
 	VPSRAD       $0x12, Y9, Y9
-	VPSUBD       Y5, Y4, Y4
-	VPSRAD       $0x12, Y4, Y4
-	VPMADDWD     320(DX), Y2, Y5
-	VPMADDWD     352(DX), Y1, Y10
-	VPADDD       Y5, Y10, Y5
-	VPADDD       Y5, Y6, Y10
-	VPSRAD       $0x12, Y10, Y10
-	VPSUBD       Y5, Y6, Y5
-	VPSRAD       $0x12, Y5, Y5
-	VPMADDWD     448(DX), Y2, Y2
-	VPMADDWD     480(DX), Y1, Y1
-	VPADDD       Y2, Y1, Y1
-	VPADDD       Y1, Y8, Y2
-	VPSRAD       $0x12, Y2, Y2
-	VPSUBD       Y1, Y8, Y1
+	VPSUBD       Y6, Y1, Y1
 	VPSRAD       $0x12, Y1, Y1
+	VPMADDWD     320(DX), Y3, Y6
+	VPMADDWD     352(DX), Y4, Y10
+	VPADDD       Y6, Y10, Y6
+	VPADDD       Y6, Y5, Y10
+	VPSRAD       $0x12, Y10, Y10
+	VPSUBD       Y6, Y5, Y5
+	VPSRAD       $0x12, Y5, Y5
+	VPMADDWD     448(DX), Y3, Y3
+	VPMADDWD     480(DX), Y4, Y4
+	VPADDD       Y3, Y4, Y3
+	VPADDD       Y3, Y8, Y4
+	VPSRAD       $0x12, Y4, Y4
+	VPSUBD       Y3, Y8, Y3
+	VPSRAD       $0x12, Y3, Y3
 	VPACKSSDW    Y9, Y7, Y6
-	VPACKSSDW    Y2, Y10, Y2
-	VPACKSSDW    Y5, Y1, Y1
-	VPACKSSDW    Y3, Y4, Y3
-	VPABSW       Y6, Y4
-	VPOR         Y4, Y0, Y0
-	VPABSW       Y2, Y4
-	VPOR         Y4, Y0, Y0
-	VPABSW       Y1, Y4
-	VPOR         Y4, Y0, Y0
-	VPABSW       Y3, Y4
-	VPOR         Y4, Y0, Y0
-	VPACKSSWB    Y2, Y6, Y2
+	VPACKSSDW    Y4, Y10, Y4
+	VPACKSSDW    Y5, Y3, Y3
+	VPACKSSDW    Y2, Y1, Y1
+	VPABSW       Y6, Y2
+	VPOR         Y2, Y0, Y0
+	VPABSW       Y4, Y2
+	VPOR         Y2, Y0, Y0
+	VPABSW       Y3, Y2
+	VPOR         Y2, Y0, Y0
+	VPABSW       Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VPACKSSWB    Y4, Y6, Y2
 	VPXOR        midGrey8<>+0(SB), Y2, Y2
 	VPSHUFB      byRow8<>+0(SB), Y2, Y2
-	VPACKSSWB    Y3, Y1, Y1
+	VPACKSSWB    Y1, Y3, Y1
 	VPXOR        midGrey8<>+0(SB), Y1, Y1
 	VPSHUFB      byRow8<>+0(SB), Y1, Y1
 	VPUNPCKLDQ   Y1, Y2, Y3
 	VPUNPCKHDQ   Y1, Y2, Y1
-	MOVQ         AX, R10
-	VMOVQ        X3, (R10)
-	VMOVHPS      X3, (R10)(CX*1)
-	LEAQ         (R10)(CX*2), R10
-	VMOVQ        X1, (R10)
-	VMOVHPS      X1, (R10)(CX*1)
-	LEAQ         (R10)(CX*2), R10
+	MOVQ         AX, R9
+	VMOVQ        X3, (R9)
+	VMOVHPS      X3, (R9)(CX*1)
+	LEAQ         (R9)(CX*2), R9
+	VMOVQ        X1, (R9)
+	VMOVHPS      X1, (R9)(CX*1)
+	LEAQ         (R9)(CX*2), R9
 	VEXTRACTI128 $0x01, Y3, X3
-	VMOVQ        X3, (R10)
-	VMOVHPS      X3, (R10)(CX*1)
-	LEAQ         (R10)(CX*2), R10
+	VMOVQ        X3, (R9)
+	VMOVHPS      X3, (R9)(CX*1)
+	LEAQ         (R9)(CX*2), R9
 	VEXTRACTI128 $0x01, Y1, X1
-	VMOVQ        X1, (R10)
-	VMOVHPS      X1, (R10)(CX*1)
-	LEAQ         (R10)(CX*2), R10
+	VMOVQ        X1, (R9)
+	VMOVHPS      X1, (R9)(CX*1)
+	LEAQ         (R9)(CX*2), R9
 	ADDQ         BX, AX
 	ADDQ         DI, SI
 	DECQ         R8
-	JNZ          block
+	JNZ          secondPass
 	MOVL         $0xfe00fe00, AX
 	VMOVD        AX, X1
 	VPBROADCASTD X1, Y1
@@ -521,64 +536,77 @@ TEXT ·inverseDCT4AVX2(SB), NOSPLIT, $0-81
 	MOVQ         blockBytes+48(FP), DI
 	MOVQ         count+56(FP), R8
 	MOVQ         quantisation+64(FP), R9
+	MOVQ         SI, R10
+	MOVQ         R8, R11
 
-block:
-	VPXOR        Y0, Y0, Y1
-	VMOVDQU      (SI), Y2
-	VPMULLW      (R9), Y2, Y2
-	VMOVDQU      Y1, (SI)
-	VMOVDQU      32(SI), Y3
-	VPMULLW      32(R9), Y3, Y3
-	VMOVDQU      Y1, 32(SI)
-	VMOVDQU      64(SI), Y4
-	VPMULLW      64(R9), Y4, Y4
-	VMOVDQU      Y1, 64(SI)
-	VMOVDQU      96(SI), Y5
-	VPMULLW      96(R9), Y5, Y5
-	VMOVDQU      Y1, 96(SI)
-	VMOVDQU      half4_12<>+0(SB), Y1
-	VPMADDWD     (DX), Y2, Y2
-	VPSUBD       Y2, Y1, Y1
-	VPMADDWD     32(DX), Y3, Y2
-	VPADDD       Y2, Y1, Y3
-	VPSUBD       Y2, Y1, Y1
-	VPMADDWD     64(DX), Y4, Y2
-	VPMADDWD     96(DX), Y5, Y8
-	VPADDD       Y2, Y8, Y2
-	VPADDD       Y2, Y1, Y8
-	VPSRAD       $0x0c, Y8, Y8
-	VPSUBD       Y2, Y1, Y1
-	VPSRAD       $0x0c, Y1, Y1
-	VPMADDWD     192(DX), Y4, Y2
-	VPMADDWD     224(DX), Y5, Y4
-	VPADDD       Y2, Y4, Y2
-	VPADDD       Y2, Y3, Y4
-	VPSRAD       $0x0c, Y4, Y4
-	VPSUBD       Y2, Y3, Y2
-	VPSRAD       $0x0c, Y2, Y2
-	VPACKSSDW    Y4, Y8, Y3
-	VPACKSSDW    Y1, Y2, Y1
-	VPABSW       Y3, Y2
-	VPSRLW       $0x05, Y2, Y2
-	VPOR         Y2, Y0, Y0
-	VPABSW       Y1, Y2
-	VPSRLW       $0x05, Y2, Y2
-	VPOR         Y2, Y0, Y0
-	VMOVDQU      half4_19<>+0(SB), Y2
-	VPMADDWD     512(DX), Y3, Y4
-	VPMADDWD     512(DX), Y1, Y5
+firstPass:
+	VMOVDQU   (R10), Y1
+	VMOVDQU   32(R10), Y2
+	VMOVDQU   64(R10), Y3
+	VMOVDQU   96(R10), Y4
+	VPMULLW   (R9), Y1, Y1
+	VPMULLW   32(R9), Y2, Y2
+	VPMULLW   64(R9), Y3, Y3
+	VPMULLW   96(R9), Y4, Y4
+	VMOVDQU   half4_12<>+0(SB), Y5
+	VPMADDWD  (DX), Y1, Y1
+	VPSUBD    Y1, Y5, Y1
+	VPMADDWD  32(DX), Y2, Y2
+	VPADDD    Y2, Y1, Y5
+	VPSUBD    Y2, Y1, Y1
+	VPMADDWD  64(DX), Y3, Y2
+	VPMADDWD  96(DX), Y4, Y8
+	VPADDD    Y2, Y8, Y2
+	VPADDD    Y2, Y1, Y8
+	VPSRAD    $0x0c, Y8, Y8
+	VPSUBD    Y2, Y1, Y1
+	VPSRAD    $0x0c, Y1, Y1
+	VPMADDWD  192(DX), Y3, Y2
+	VPMADDWD  224(DX), Y4, Y3
+	VPADDD    Y2, Y3, Y2
+	VPADDD    Y2, Y5, Y3
+	VPSRAD    $0x0c, Y3, Y3
+	VPSUBD    Y2, Y5, Y2
+	VPSRAD    $0x0c, Y2, Y2
+	VPACKSSDW Y3, Y8, Y3
+	VPACKSSDW Y1, Y2, Y1
+	VMOVDQU   Y3, (R10)
+	VMOVDQU   Y1, 32(R10)
+	ADDQ      DI, R10
+	DECQ      R11
+	JNZ       firstPass
+
+secondPass:
+	VMOVDQU      (SI), Y1
+	VMOVDQU      32(SI), Y2
+	VMOVDQU      64(SI), Y3
+	VMOVDQU      96(SI), Y3
+	VPXOR        Y0, Y0, Y3
+	VMOVDQU      Y3, (SI)
+	VMOVDQU      Y3, 32(SI)
+	VMOVDQU      Y3, 64(SI)
+	VMOVDQU      Y3, 96(SI)
+	VPABSW       Y1, Y3
+	VPSRLW       $0x05, Y3, Y3
+	VPOR         Y3, Y0, Y0
+	VPABSW       Y2, Y3
+	VPSRLW       $0x05, Y3, Y3
+	VPOR         Y3, Y0, Y0
+	VMOVDQU      half4_19<>+0(SB), Y3
+	VPMADDWD     512(DX), Y1, Y4
+	VPMADDWD     512(DX), Y2, Y5
 	VPHADDD      Y5, Y4, Y4
 	VEXTRACTI128 $0x01, Y4, X6
-	VPSUBD       Y4, Y2, Y4
+	VPSUBD       Y4, Y3, Y4
 	VPADDD       Y6, Y4, Y5
 	VPSRAD       $0x13, Y5, Y5
 	VPSUBD       Y6, Y4, Y4
 	VPSRAD       $0x13, Y4, Y4
-	VPMADDWD     544(DX), Y3, Y3
 	VPMADDWD     544(DX), Y1, Y1
-	VPHADDD      Y1, Y3, Y1
+	VPMADDWD     544(DX), Y2, Y2
+	VPHADDD      Y2, Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X6
-	VPSUBD       Y1, Y2, Y1
+	VPSUBD       Y1, Y3, Y1
 	VPADDD       Y6, Y1, Y2
 	VPSRAD       $0x13, Y2, Y2
 	VPSUBD       Y6, Y1, Y1
@@ -592,19 +620,19 @@ block:
 	VPACKSSWB    Y7, Y6, Y1
 	VPXOR        midGrey4<>+0(SB), Y1, Y1
 	VPSHUFB      byRow4<>+0(SB), Y1, Y1
-	MOVQ         AX, R10
-	VPEXTRD      $0x00, X1, (R10)
-	ADDQ         CX, R10
-	VPEXTRD      $0x01, X1, (R10)
-	ADDQ         CX, R10
-	VPEXTRD      $0x02, X1, (R10)
-	ADDQ         CX, R10
-	VPEXTRD      $0x03, X1, (R10)
-	ADDQ         CX, R10
+	MOVQ         AX, R9
+	VPEXTRD      $0x00, X1, (R9)
+	ADDQ         CX, R9
+	VPEXTRD      $0x01, X1, (R9)
+	ADDQ         CX, R9
+	VPEXTRD      $0x02, X1, (R9)
+	ADDQ         CX, R9
+	VPEXTRD      $0x03, X1, (R9)
+	ADDQ         CX, R9
 	ADDQ         BX, AX
 	ADDQ         DI, SI
 	DECQ         R8
-	JNZ          block
+	JNZ          secondPass
 	MOVL         $0xfe00fe00, AX
 	VMOVD        AX, X1
 	VPBROADCASTD X1, Y1
@@ -652,59 +680,71 @@ TEXT ·inverseDCT2AVX2(SB), NOSPLIT, $0-81
 	MOVQ         blockBytes+48(FP), DI
 	MOVQ         count+56(FP), R8
 	MOVQ         quantisation+64(FP), R9
+	MOVQ         SI, R10
+	MOVQ         R8, R11
 
-block:
-	VPXOR        Y0, Y0, Y1
-	VMOVDQU      (SI), Y2
-	VPMULLW      (R9), Y2, Y2
-	VMOVDQU      Y1, (SI)
-	VMOVDQU      32(SI), Y3
-	VPMULLW      32(R9), Y3, Y3
-	VMOVDQU      Y1, 32(SI)
-	VMOVDQU      64(SI), Y3
-	VPMULLW      64(R9), Y3, Y3
-	VMOVDQU      Y1, 64(SI)
-	VMOVDQU      96(SI), Y5
-	VPMULLW      96(R9), Y5, Y5
-	VMOVDQU      Y1, 96(SI)
-	VMOVDQU      half2_13<>+0(SB), Y1
-	VPMADDWD     (DX), Y2, Y2
-	VPSUBD       Y2, Y1, Y1
-	VPMADDWD     64(DX), Y3, Y2
-	VPMADDWD     96(DX), Y5, Y3
-	VPADDD       Y2, Y3, Y2
-	VPADDD       Y2, Y1, Y3
-	VPSRAD       $0x0d, Y3, Y3
-	VPSUBD       Y2, Y1, Y1
-	VPSRAD       $0x0d, Y1, Y1
-	VPACKSSDW    Y1, Y3, Y1
+firstPass:
+	VMOVDQU   (R10), Y1
+	VMOVDQU   32(R10), Y2
+	VMOVDQU   64(R10), Y3
+	VMOVDQU   96(R10), Y4
+	VPMULLW   (R9), Y1, Y1
+	VPMULLW   32(R9), Y2, Y2
+	VPMULLW   64(R9), Y3, Y3
+	VPMULLW   96(R9), Y4, Y4
+	VMOVDQU   half2_13<>+0(SB), Y2
+	VPMADDWD  (DX), Y1, Y1
+	VPSUBD    Y1, Y2, Y1
+	VPMADDWD  64(DX), Y3, Y2
+	VPMADDWD  96(DX), Y4, Y3
+	VPADDD    Y2, Y3, Y2
+	VPADDD    Y2, Y1, Y3
+	VPSRAD    $0x0d, Y3, Y3
+	VPSUBD    Y2, Y1, Y1
+	VPSRAD    $0x0d, Y1, Y1
+	VPACKSSDW Y1, Y3, Y1
+	VMOVDQU   Y1, (R10)
+	ADDQ      DI, R10
+	DECQ      R11
+	JNZ       firstPass
+
+secondPass:
+	VMOVDQU      (SI), Y1
+	VMOVDQU      32(SI), Y2
+	VMOVDQU      64(SI), Y2
+	VMOVDQU      96(SI), Y2
+	VPXOR        Y0, Y0, Y2
+	VMOVDQU      Y2, (SI)
+	VMOVDQU      Y2, 32(SI)
+	VMOVDQU      Y2, 64(SI)
+	VMOVDQU      Y2, 96(SI)
 	VPABSW       Y1, Y2
 	VPSRLW       $0x05, Y2, Y2
 	VPOR         Y2, Y0, Y0
 	VMOVDQU      half2_20<>+0(SB), Y2
 	VPMADDWD     512(DX), Y1, Y1
 	VPHADDD      Y1, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X4
+	VEXTRACTI128 $0x01, Y1, X5
 	VPSUBD       Y1, Y2, Y1
-	VPADDD       Y4, Y1, Y2
+	VPADDD       Y5, Y1, Y2
 	VPSRAD       $0x14, Y2, Y2
-	VPSUBD       Y4, Y1, Y1
+	VPSUBD       Y5, Y1, Y1
 	VPSRAD       $0x14, Y1, Y1
-	VPACKSSDW    X1, X2, X4
-	VPABSW       Y4, Y1
+	VPACKSSDW    X1, X2, X5
+	VPABSW       Y5, Y1
 	VPOR         Y1, Y0, Y0
-	VPACKSSWB    Y4, Y4, Y1
+	VPACKSSWB    Y5, Y5, Y1
 	VPXOR        midGrey2<>+0(SB), Y1, Y1
 	VPSHUFB      byRow2<>+0(SB), Y1, Y1
-	MOVQ         AX, R10
-	VPEXTRW      $0x00, X1, (R10)
-	ADDQ         CX, R10
-	VPEXTRW      $0x02, X1, (R10)
-	ADDQ         CX, R10
+	MOVQ         AX, R9
+	VPEXTRW      $0x00, X1, (R9)
+	ADDQ         CX, R9
+	VPEXTRW      $0x02, X1, (R9)
+	ADDQ         CX, R9
 	ADDQ         BX, AX
 	ADDQ         DI, SI
 	DECQ         R8
-	JNZ          block
+	JNZ          secondPass
 	MOVL         $0xfe00fe00, AX
 	VMOVD        AX, X1
 	VPBROADCASTD X1, Y1

@@ -26,31 +26,54 @@ func inverseDCT(size int, firstShift, secondShift uint8) {
 	d := dct{size: size, dst: base("dst"), stride: load("stride"), weights: load("basis"), magnitudes: broadcast(0)}
 	step, block, blockBytes, count, quantisation := load("step"), load("blocks"), load("blockBytes"), load("count"), load("quantisation")
 
-	Label("block")
-	var pairs [4]VecVirtual
-	zeros := YMM()
-	VPXOR(d.magnitudes, d.magnitudes, zeros)
+	// Each pass is a long chain of instructions. In loops of their own, those of neighbouring blocks overlap more.
+	first, left := copyOf(block), copyOf(count)
+	Label("firstPass")
+	pairs := loadBlock(first)
 	for i := range pairs {
-		pairs[i] = loaded(Mem{Base: block, Disp: 32 * i})
 		VPMULLW(Mem{Base: quantisation, Disp: 32 * i}, pairs[i], pairs[i])
-		VMOVDQU(zeros, Mem{Base: block, Disp: 32 * i})
 	}
 	halfway := d.pass(pairs, firstShift)
 	if size == 8 {
-		d.storeFull(d.pass(transposed(halfway), secondShift))
+		turned := transposed(halfway)
+		halfway = turned[:]
+	}
+	for i, v := range halfway {
+		VMOVDQU(v, Mem{Base: first, Disp: 32 * i})
+	}
+	ADDQ(blockBytes, first)
+	DECQ(left)
+	JNZ(LabelRef("firstPass"))
+
+	Label("secondPass")
+	pairs = loadBlock(block)
+	zeros := YMM()
+	VPXOR(d.magnitudes, d.magnitudes, zeros)
+	for i := range pairs {
+		VMOVDQU(zeros, Mem{Base: block, Disp: 32 * i})
+	}
+	if size == 8 {
+		d.storeFull(d.pass(pairs, secondShift))
 	} else {
-		d.storeReduced(d.reducedPass(halfway, secondShift))
+		d.storeReduced(d.reducedPass(pairs[:len(halfway)], secondShift))
 	}
 	ADDQ(step, d.dst)
 	ADDQ(blockBytes, block)
 	DECQ(count)
-	JNZ(LabelRef("block"))
+	JNZ(LabelRef("secondPass"))
 
 	inRange := GP8()
 	VPTEST(broadcast(0xfe00fe00), d.magnitudes) // the bits of sampleLimit and above
 	SETEQ(inRange)
 	Store(inRange, ReturnIndex(0))
 	finish()
+}
+
+func loadBlock(block Register) (vectors [4]VecVirtual) {
+	for i := range vectors {
+		vectors[i] = loaded(Mem{Base: block, Disp: 32 * i})
+	}
+	return vectors
 }
 
 // half is the constant that makes a shift round to the nearest number.
