@@ -17,7 +17,7 @@ expect() {
 expect 0 "The guard passes" check ${saved}_baseline.json ${saved}_guard_pass.json
 expect 1 "the pipeline is .* slower" check ${saved}_baseline.json ${saved}_guard_fail.json --format junit="$scratch/junit.xml"
 grep -q "<failure" "$scratch/junit.xml"
-expect 3 "Unlike: workers" check ${saved}_baseline.json $saved.json
+expect 3 "Different: workers" check ${saved}_baseline.json $saved.json
 expect 3 "trials" check ${saved}_baseline.json ${saved}_guard_pass.json --tolerance 0.5%
 expect 1 "the headroom is" check ${saved}_diagnosis.json --min-headroom 1.2
 expect 2 "not a result" check ${saved}_baseline.json go.mod

@@ -1,4 +1,4 @@
-# Copy to .github/workflows/data-loading.yml. Each push to main saves a baseline, and pull requests are held against the latest.
+# Copy to .github/workflows/data-loading.yml. Each push to main saves a baseline, and pull requests are compared with the latest.
 name: data loading
 on:
   push:
