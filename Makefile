@@ -29,7 +29,7 @@ CONDA_CREATE := micromamba create --quiet --yes --override-channels -c conda-for
 CUDA_HOME ?= /usr/local/cuda
 PHOTOS ?= ../shared/testdata/photos
 
-.PHONY: build run test test-variants test-jobs test-s3 test-wheel rigs fuzz lint api-check generate bench bench-scale bench-intervals bench-guard bench-gpu bench-loader dist wheel clean
+.PHONY: build run tools test test-installs test-variants test-jobs test-s3 test-wheel rigs fuzz lint api-check generate bench bench-scale bench-intervals bench-guard bench-gpu bench-loader dist wheel clean
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o bin/iobound ./cmd/iobound
@@ -41,18 +41,22 @@ run: build
 test:
 	$(GO) test -p 4 ./cmd/... ./...
 
-# Under the race detector, packages take turns: beside another, the tests of slow storage would lack CPU time.
 # The builds that `make test` does not cover on an x86-64 machine with libjpeg, and the tests that need PyTorch.
+# Under the race detector, two packages run alone: beside another, their tests of slow storage would lack CPU time.
+# Those that only compute, on one goroutine, are left out of it.
+RACE_ALONE := ./bench ./cmd/iobound
+RACE_OTHERS = $(filter-out $(shell $(GO) list $(RACE_ALONE) ./reports/... ./decode ./bench/result),$(shell $(GO) list ./...))
+test-variants: export GORACE := atexit_sleep_ms=0
 test-variants: $(TORCH_PYTHON) $(OLDEST_PYTHON)
-	CGO_ENABLED=0 $(GO) test ./...
+	CGO_ENABLED=0 $(GO) test -p 4 ./cmd/... ./...
 	$(GO) test -tags noasm,staticjpeg ./decode/... ./internal/libjpeg
-	$(GO) test -race -p 1 ./...
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) vet ./...
+	$(GO) test -race -p 1 $(RACE_ALONE)
+	$(GO) test -race $(RACE_OTHERS)
 	IOBOUND_TEST_PYTHON=$(TORCH_PYTHON) IOBOUND_TEST_OLDEST=$(OLDEST_PYTHON) $(GO) test -count=1 -run PyTorch ./cmd/iobound ./bench/internal/job/... ./python
 
 # Real training jobs on CPU PyTorch, and jobs whose right answer is known. Run nothing else beside them.
 test-jobs: $(JOBS_PYTHON) $(OLDEST_PYTHON)
-	IOBOUND_TEST_JOBS=$(JOBS_PYTHON) IOBOUND_TEST_OLDEST=$(OLDEST_PYTHON) $(GO) test -count=1 -timeout 40m -v -run '^TestJob' ./cmd/iobound
+	IOBOUND_TEST_JOBS=$(JOBS_PYTHON) IOBOUND_TEST_OLDEST=$(OLDEST_PYTHON) $(GO) test -count=1 -timeout 40m -parallel 4 -v -run '^TestJob' ./cmd/iobound
 
 # Object storage on a real S3 server, which the tests start on loopback.
 test-s3: $(WEED) $(TORCH_PYTHON)
@@ -70,11 +74,12 @@ fuzz:
 		done; \
 	done
 
-# A cache that clones share would name files in one that is gone.
+# The second pass covers the packages that have build tags. A cache that clones share would name files in one that is gone.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/build/lint-cache
 lint: $(LINT_BIN)/golangci-lint $(ACTIONLINT)
 	$(LINT_BIN)/golangci-lint run ./...
-	CGO_ENABLED=0 $(LINT_BIN)/golangci-lint run --build-tags noasm ./...
+	CGO_ENABLED=0 $(LINT_BIN)/golangci-lint run --build-tags noasm ./decode/... ./internal/libjpeg
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) vet ./...
 	cd decode/internal/kernel/_generate && $(LINT_BIN)/golangci-lint run ./...
 	$(LINT_BIN)/ruff check .
 	$(LINT_BIN)/ruff format --check .
@@ -120,11 +125,17 @@ wheel:
 	rm -f dist/*.whl
 	GO=$(GO) python3 -B scripts/wheel/wheel_backend.py dist $(VERSION)
 
+test-installs:
+	GO=$(GO) sh scripts/check_installs.sh
+
 test-wheel: wheel $(OLDEST_PYTHON) $(AUDITWHEEL)
 	sh scripts/check_wheel.sh dist/*.whl $(OLDEST_PYTHON) $(AUDITWHEEL)
 
 clean:
 	rm -rf bin build dist
+
+# All that .ci/run needs.
+tools: $(TORCH_PYTHON) $(OLDEST_PYTHON) $(JOBS_PYTHON) $(WEED) $(LINT_BIN)/golangci-lint $(ACTIONLINT) $(AUDITWHEEL) $(APIDIFF)
 
 $(TOOLS)/torch/bin/python:
 	$(CONDA_CREATE) -p $(TOOLS)/torch python=3.12 'pytorch=*=cpu*' 'torchvision=*=cpu*' pillow timm webdataset

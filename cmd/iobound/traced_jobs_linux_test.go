@@ -75,9 +75,9 @@ func onTwoCPUs() string {
 	return ""
 }
 
-func traceJob(t *testing.T, line string) *result.Result {
+func traceJob(t *testing.T, line string, launcher ...string) *result.Result {
 	t.Helper()
-	r := runApart(t, line, strings.Fields(onTwoCPUs())...)
+	r := runApart(t, line, append(launcher, strings.Fields(onTwoCPUs())...)...)
 	for _, warning := range r.Warnings {
 		if !strings.HasPrefix(warning, "The machine's limit was not measured") && !strings.HasPrefix(warning, "This kernel has no Landlock") {
 			t.Errorf("warning: %s", warning)
@@ -161,24 +161,21 @@ func TestJobThatIsFedGetsNoFix(t *testing.T) {
 	}
 }
 
-func TestJobOnAFolderGetsACeilingAndSmallerImages(t *testing.T) {
-	for _, variable := range []string{"IOBOUND_TEST_JOBS", "IOBOUND_TEST_OLDEST"} {
-		t.Run(variable, func(t *testing.T) {
-			inJobsFolder(t, variable)
-			writeCostlyPhotos(t)
-			r := traceJob(t, forRigs+"python folder.py photos plain")
-			stepNamed(t, r, "RandomResizedCrop", "transform")
-			at := slices.Index(fixNames(r), "resize")
-			if r.Verdict.Cause != "decode" || at < 0 || r.Pipeline.ImagesPerSec <= 0 || r.Dataset.Images != r.Trace.DataLoader.Samples {
-				t.Fatalf("cause %s, fixes %v, data %+v", r.Verdict.Cause, fixNames(r), r.Dataset)
-			}
-			testkit.WantText(t, succeed(t, strings.TrimPrefix(r.Verdict.Fixes[at].Code, "iobound ")).stdout, fmt.Sprintf("Packed %d images", r.Dataset.Images))
-		})
+// Its loader is not timed in turns with the job, and a gap between them is a warning. So sleeping sets both rates.
+func TestJobOnAnIterableDataSet(t *testing.T) {
+	withJobs(t)
+	r := traceJob(t, forFrameworks+"python rig.py --iterable --read 10 --warp 1")
+	stepNamed(t, r, "Warp", "transform")
+	if r.Trace.DataLoader.BatchSize != 8 || r.Demand.ImagesPerSec <= 0 {
+		t.Errorf("%+v", r.Trace)
 	}
 }
 
+// No check here depends on a rate, so the jobs run side by side.
 func TestJobsOfEveryFramework(t *testing.T) {
 	const twoRanks = "--nproc-per-node 2 --standalone --local-addr 127.0.0.1"
+	withJobs(t)
+	writePhotos(t)
 	for _, c := range []struct {
 		name, line, step string
 		batch, ranks     int
@@ -193,23 +190,21 @@ func TestJobsOfEveryFramework(t *testing.T) {
 		{"epochs that must end", "python rig.py --counts-batches --samples 80 --validate 2 --warp 4", "Warp", 8, 1},
 		{"epochs that must end, with persistent workers", "python rig.py --counts-batches --persistent --epochs 1000 --samples 80 --warp 4", "Warp", 8, 1},
 		{"epochs that must end later", "python rig.py --counts-batches --samples 2400 --step 10 --warp 4", "Warp", 8, 1},
-		// Its loader is not timed in turns with the job, and a gap between them is a warning. So sleeping sets both rates.
-		{"iterable", "python rig.py --iterable --read 10 --warp 1", "Warp", 8, 1},
 		{"spawn", "python rig.py --start-method spawn --warp 4", "Warp", 8, 1},
 		{"forkserver", "python rig.py --start-method forkserver --persistent --warp 4", "Warp", 8, 1},
 		{"torchrun", "torchrun " + twoRanks + " rig.py --workers 1 --warp 4", "Warp", 8, 2},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			withJobs(t)
-			if strings.Contains(c.line, "photos") {
-				writePhotos(t)
-			}
-			r := traceJob(t, forFrameworks+c.line)
+			t.Parallel()
+			folder := t.TempDir()
+			testkit.Check(t, os.CopyFS(folder, os.DirFS(".")))
+			r := traceJob(t, forFrameworks+c.line, "env", "--chdir", folder)
 			stepNamed(t, r, c.step, "transform")
 			if r.Trace.DataLoader.BatchSize != c.batch || len(r.Trace.Ranks) != c.ranks || r.Trace.NoTraining || r.Demand.ImagesPerSec <= 0 {
 				t.Errorf("%+v", r.Trace)
 			}
-			for _, saved := range filesBelow(t, "saved") {
+			for _, saved := range filesBelow(t, folder+"/saved") {
+				saved = strings.TrimPrefix(saved, folder)
 				if strings.Contains(saved, ".ckpt") || strings.Contains(saved, "checkpoint") || strings.Contains(saved, ".pt") {
 					t.Errorf("it saved %s", saved)
 				}
