@@ -26,7 +26,7 @@ class Copies:
             source.freeze()
 
     def open(self, name: str, settings: dict[str, Any], change: str, options: dict[str, Any]) -> Message:
-        """Starts a copy with other settings and a change to its workers, and times its first batch and the round after it."""
+        """Starts a copy with other settings and a change to its workers, and times its first batch and a round after it."""
         self.opened += 1
         try:
             source, code = self.make_source(settings, change, options)
@@ -35,11 +35,10 @@ class Copies:
         self.sources[name] = source
         began = time.perf_counter()
         batch = source.next()
-        first = time.perf_counter()
-        source.skip(max(1, source.loader.num_workers))
+        first_batch_seconds = time.perf_counter() - began
         return {
-            "first_batch_seconds": first - began,
-            "seconds": time.perf_counter() - first,
+            "first_batch_seconds": first_batch_seconds,
+            "seconds": source.time_round(first_batch_seconds),
             "epoch_batches": source.epoch_batches,
             "code": code,
             "sample": {**batches.describe(batch), "batch_images": self.track.count_samples(batch)},

@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import os
 import signal
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +15,9 @@ from torch.utils.data._utils import signal_handling
 from .loaders import length_of, plain_copy
 from .pipeline import Batches
 from .worker import SetUp
+
+# A round that takes less than this share of the first batch's time may have lain ready.
+READY_SHARE = 0.1
 
 
 class LateStart:
@@ -82,8 +86,26 @@ class Source:
 
     def make_room(self, batches: int) -> None:
         """Passes the epoch's turn now, if it is within some batches. The workers run dry before it, which flatters the last ones."""
-        if self.epoch_batches and self.position + batches + self.backlog() > self.epoch_batches:
-            self.skip(self.epoch_batches - self.position + max(1, self.loader.num_workers))
+        if self.turns_within(batches + self.backlog()):
+            self.skip(self.epoch_batches - self.position + self.round())
+
+    def turns_within(self, batches: int) -> bool:
+        return 0 < self.epoch_batches < self.position + batches
+
+    def round(self) -> int:
+        """Is how many batches it takes for each worker to give one."""
+        return max(1, int(self.loader.num_workers))
+
+    def time_round(self, first_batch_seconds: float) -> float:
+        """Goes past batches that lay ready. They say nothing of the pace, and a trial planned from them would be far too long."""
+        seconds = 0.0
+        for _ in range(self.backlog() // self.round() + 1):
+            began = time.perf_counter()
+            self.skip(self.round())
+            seconds = max(seconds, time.perf_counter() - began)
+            if seconds > READY_SHARE * first_batch_seconds or self.turns_within(self.round()):
+                break
+        return seconds
 
     def backlog(self) -> int:
         """Is how many batches the workers can be ahead."""
@@ -134,8 +156,8 @@ class PipelineSource(Source):
         # The process runs from the moment that the Loader is made.
         self.frozen = False
 
-    def make_room(self, batches: int) -> None:
-        pass
+    def turns_within(self, batches: int) -> bool:
+        return False
 
     def backlog(self) -> int:
         return int(self.feed.start().opened["slots"]) + 2
