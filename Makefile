@@ -43,15 +43,15 @@ test:
 
 # The builds that `make test` does not cover on an x86-64 machine with libjpeg, and the tests that need PyTorch.
 # Under the race detector, two packages run alone: beside another, their tests of slow storage would lack CPU time.
-# Those that only compute, on one goroutine, are left out of it.
+# Those that only compute, on one goroutine, are left out of it. Without cgo, test-installs runs the program itself.
 RACE_ALONE := ./bench ./cmd/iobound
-RACE_OTHERS = $(filter-out $(shell $(GO) list $(RACE_ALONE) ./reports/... ./decode ./bench/result),$(shell $(GO) list ./...))
+packages_but = $(filter-out $(shell $(GO) list $(1)),$(shell $(GO) list ./...))
 test-variants: export GORACE := atexit_sleep_ms=0
 test-variants: $(TORCH_PYTHON) $(OLDEST_PYTHON)
-	CGO_ENABLED=0 $(GO) test -p 4 ./cmd/... ./...
+	CGO_ENABLED=0 $(GO) test -p 4 $(call packages_but,./cmd/iobound)
 	$(GO) test -tags noasm,staticjpeg ./decode/... ./internal/libjpeg
 	$(GO) test -race -p 1 $(RACE_ALONE)
-	$(GO) test -race $(RACE_OTHERS)
+	$(GO) test -race $(call packages_but,$(RACE_ALONE) ./reports/... ./decode ./bench/result)
 	IOBOUND_TEST_PYTHON=$(TORCH_PYTHON) IOBOUND_TEST_OLDEST=$(OLDEST_PYTHON) $(GO) test -count=1 -run PyTorch ./cmd/iobound ./bench/internal/job/... ./python
 
 # Real training jobs on CPU PyTorch, and jobs whose right answer is known. Run nothing else beside them.
