@@ -114,7 +114,11 @@ def draft_code(dataset: Any, options: Options) -> str | None:
             f"    image = real(*args, **kwargs)\n    {draft}\n    return image\n"
             "Image.open = open_reduced"
         )
-    return f'def load(path):\n    image = Image.open(path)\n    {draft}\n    return image.convert("RGB")\ndataset.loader = load'
+    return (
+        "from PIL import Image\n"
+        f'def load(path):\n    image = Image.open(path)\n    {draft}\n    return image.convert("RGB")\n'
+        "dataset.loader = load"
+    )
 
 
 def no_code(_dataset: Any, _options: Options) -> str:
