@@ -230,7 +230,7 @@ func (c comparison) noteUncalibrated(name string) {
 		c.note("With several ranks, changes in the machine's speed are not corrected, and no trials are added. If there are too few, give both runs more --trials.")
 		return
 	}
-	c.note("Changes in the machine's speed were not corrected for the " + name + ". That needs calibrated trials in both results. Trials from a log, from an older iobound or under 0.1 s are not calibrated.")
+	c.note("Changes in the machine's speed were not corrected for the " + name + ". That needs calibrated trials in both results. Trials from a log or an older iobound are not calibrated, nor are very short ones.")
 }
 
 func (c comparison) foreign() bool {

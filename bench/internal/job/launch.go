@@ -14,6 +14,9 @@ import (
 	"github.com/iobound/iobound/internal/ratelog"
 )
 
+// In a launch under briefLaunch, starting its processes takes enough CPU time to pass for the loader's own work.
+const briefLaunch = time.Second
+
 // launch runs a loader's command once, and follows its rates for a span.
 func (j *Job) launch(ctx context.Context, source Source, workers int, span time.Duration) (*result.Loader, *ratelog.Reading, error) {
 	source.Command = strings.ReplaceAll(source.Command, WorkersMark, strconv.Itoa(workers))
@@ -74,7 +77,12 @@ func (c *launchClock) watch(cpuSeconds float64) {
 
 // calibration is for the time in which rates came or, if they came at once, for the whole launch.
 func (c *launchClock) calibration() result.Calibration {
-	return cmp.Or(c.last.Since(c.first), c.sampler.MarkOther(max(c.used, host.ChildCPUTime()-c.childCPU)).Since(c.atLaunch))
+	whileRatesCame := c.last.Since(c.first)
+	if time.Since(c.began) < briefLaunch {
+		return whileRatesCame
+	}
+	used := max(c.used, host.ChildCPUTime()-c.childCPU)
+	return cmp.Or(whileRatesCame, c.sampler.MarkOther(used).Since(c.atLaunch))
 }
 
 // wholeLaunch is a launch's windows as one trial.
