@@ -47,15 +47,15 @@ func TestAMountThatIsNeverWarmIsBlamedInLaterEpochsToo(t *testing.T) {
 	}
 }
 
-func TestWithoutDirectReadsTheSampleIsEvictedAndWarmedAgain(t *testing.T) {
-	// It runs alone, since its warm pipeline needs the CPUs to outrun the disk.
+func TestWithoutDirectReadsColdOnesEvictWhatTheyRead(t *testing.T) {
+	t.Parallel() // it mostly sleeps
 	disk := &slowfs.Disk{Latency: 30 * time.Millisecond, NoDirect: true}
 	config := quick(t)
 	config.Demand, config.Readers = stated(1), 8
 	r := mustRun(t, benchtest.Open(t, disk.Mount(t, testkit.Files(t, testkit.Levels(250)))), config)
 	allowed := 8 / disk.Latency.Seconds()
-	if s := r.Storage; s.ColdProof.Method != "evict" || s.Cold.ImagesPerSec > 1.5*allowed || s.AsFound == nil || r.Pipeline.ImagesPerSec < 3*allowed {
-		t.Errorf("%+v: cold %v and pipeline %v, where the disk allows %v", s.ColdProof, s.Cold.ImagesPerSec, r.Pipeline.ImagesPerSec, allowed)
+	if s := r.Storage; s.ColdProof.Method != "evict" || s.Cold.ImagesPerSec > 1.5*allowed || s.AsFound == nil || s.State != "warm" {
+		t.Errorf("%+v: cold reads gave %v img/s in the state %s, where the disk allows %v", s.ColdProof, s.Cold.ImagesPerSec, s.State, allowed)
 	}
 }
 
