@@ -10,7 +10,6 @@ import (
 	"github.com/iobound/iobound/bench/internal/benchtest"
 	"github.com/iobound/iobound/bench/internal/pipeline"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/loader"
 
 	"github.com/iobound/iobound/internal/testkit"
 	"github.com/iobound/iobound/internal/testkit/slowfs"
@@ -75,14 +74,8 @@ func TestTestIOWarmsTheCacheAgainAfterColdReadsEvictedIt(t *testing.T) {
 	data := benchtest.Open(t, disk.Mount(t, testkit.Files(t, testkit.Levels(40))))
 	// A loader comes after the cold trials. Whatever it reads must be cached.
 	config.Loader = func(ctx context.Context, _ *result.Result, _ iter.Seq2[int, int]) (*result.Loader, error) {
-		reader, err := data.NewReader()
-		testkit.Check(t, err)
-		defer reader.Close()
 		before := disk.Reads.Load()
-		reader.Select(0, data.Units())
-		for range data.Units() {
-			testkit.Check(t, reader.Next(&loader.Sample{}))
-		}
+		benchtest.ReadAll(t, data)
 		if reads := disk.Reads.Load() - before; reads > 0 {
 			t.Errorf("%d reads reached the disk", reads)
 		}

@@ -67,3 +67,15 @@ func OnNodes(t *testing.T, nodes []int, work func(context.Context, *ranks.Group)
 	all.Wait()
 	testkit.Check(t, errors.Join(ends...))
 }
+
+// ReadAll reads every image once, through the page cache.
+func ReadAll(t *testing.T, data *loader.Dataset) {
+	t.Helper()
+	reader, err := data.NewReader()
+	testkit.Check(t, err)
+	defer reader.Close()
+	reader.Select(0, data.Units())
+	for range data.Units() {
+		testkit.Check(t, reader.Next(&loader.Sample{}))
+	}
+}

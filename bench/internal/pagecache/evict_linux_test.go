@@ -30,14 +30,8 @@ func TestTheCacheIsWarmedAgainOnlyAfterAnEviction(t *testing.T) {
 	}
 	testkit.Check(t, cache.Enter(t.Context(), Warm))
 
-	reader, err := data.NewReader()
-	testkit.Check(t, err)
-	defer reader.Close()
 	before := disk.Reads.Load()
-	reader.Select(0, data.Units())
-	for range data.Units() {
-		testkit.Check(t, reader.Next(&loader.Sample{}))
-	}
+	benchtest.ReadAll(t, data)
 	if reads := disk.Reads.Load() - before; reads != 0 {
 		t.Errorf("%d warm reads reached the disk", reads)
 	}
