@@ -15,10 +15,10 @@ import (
 	"github.com/iobound/iobound/internal/testkit/slowfs"
 )
 
+// A test of the blame must not be parallel: a run counts all of the process's CPU time as its own.
 func TestSlowStorageGetsDeepReadsAndTheBlame(t *testing.T) {
-	t.Parallel() // it mostly sleeps
 	const readers = 64
-	disk := &slowfs.Disk{Latency: 200 * time.Millisecond} // far slower than even busy CPUs
+	disk := &slowfs.Disk{Latency: 200 * time.Millisecond, TinyFiles: true} // far slower than even busy CPUs
 	config := quick(t)
 	config.Readers = 0
 	config.Workers, config.Demand, config.BatchSize, config.Duration, config.Cache = []int{1}, stated(50000), readers, 100*time.Millisecond, "cold"
@@ -36,8 +36,7 @@ func TestSlowStorageGetsDeepReadsAndTheBlame(t *testing.T) {
 }
 
 func TestAMountThatIsNeverWarmIsBlamedInLaterEpochsToo(t *testing.T) {
-	t.Parallel() // it mostly sleeps
-	disk := &slowfs.Disk{Latency: 15 * time.Millisecond, Uncached: true}
+	disk := &slowfs.Disk{Latency: 15 * time.Millisecond, Uncached: true, TinyFiles: true}
 	config := quick(t)
 	config.Workers, config.Demand, config.Readers, config.Duration = []int{1}, stated(50000), 4, 100*time.Millisecond
 	r := mustRun(t, benchtest.Open(t, disk.Mount(t, testkit.Files(t, testkit.Levels(200)))), config)
@@ -48,7 +47,7 @@ func TestAMountThatIsNeverWarmIsBlamedInLaterEpochsToo(t *testing.T) {
 
 func TestWithoutDirectReadsColdOnesEvictWhatTheyRead(t *testing.T) {
 	t.Parallel() // it mostly sleeps
-	disk := &slowfs.Disk{Latency: 30 * time.Millisecond, NoDirect: true}
+	disk := &slowfs.Disk{Latency: 30 * time.Millisecond, NoDirect: true, TinyFiles: true}
 	config := quick(t)
 	config.Demand, config.Readers = stated(1), 8
 	r := mustRun(t, benchtest.Open(t, disk.Mount(t, testkit.Files(t, testkit.Levels(250)))), config)
@@ -68,7 +67,7 @@ func TestStorageThatNeverAnswersIsAnError(t *testing.T) {
 
 func TestTestIOWarmsTheCacheAgainAfterColdReadsEvictedIt(t *testing.T) {
 	t.Parallel() // it mostly sleeps
-	disk := &slowfs.Disk{Latency: 5 * time.Millisecond, NoDirect: true}
+	disk := &slowfs.Disk{Latency: 5 * time.Millisecond, NoDirect: true, TinyFiles: true}
 	config := quick(t)
 	config.Cache, config.Readers, config.Duration = "both", 8, 200*time.Millisecond
 	data := benchtest.Open(t, disk.Mount(t, testkit.Files(t, testkit.Levels(40))))

@@ -24,6 +24,9 @@ type Disk struct {
 	Uncached bool
 	// NoDirect refuses O_DIRECT.
 	NoDirect bool
+	// TinyFiles makes a request one page, in place of a whole photograph. The server runs in the test's
+	// process, where under the race detector a large request's buffer costs more CPU time than a tiny image.
+	TinyFiles bool
 
 	// While Stalled is set, a read ends only when its reader is killed. Stuck counts such reads.
 	Stalled atomic.Bool
@@ -47,7 +50,7 @@ func (d *Disk) Mount(t *testing.T, folder string) string {
 	testkit.Check(t, err)
 	point, remember := t.TempDir(), time.Hour
 	server, err := fs.Mount(point, &node{root.(*fs.LoopbackNode), d}, &fs.Options{
-		EntryTimeout: &remember, AttrTimeout: &remember, MountOptions: fuse.MountOptions{DirectMount: true, MaxBackground: 1024, MaxWrite: 512 << 10},
+		EntryTimeout: &remember, AttrTimeout: &remember, MountOptions: fuse.MountOptions{DirectMount: true, MaxBackground: 1024, MaxWrite: d.requestBytes()},
 	})
 	if err != nil && os.Getenv("IOBOUND_TEST_FUSE") == "" {
 		t.Skipf("FUSE cannot be mounted here: %v", err)
@@ -62,6 +65,13 @@ func (d *Disk) Mount(t *testing.T, folder string) string {
 		}
 	})
 	return point
+}
+
+func (d *Disk) requestBytes() int {
+	if d.TinyFiles {
+		return os.Getpagesize()
+	}
+	return 512 << 10
 }
 
 func (d *Disk) delay(bytes int) {
