@@ -28,6 +28,14 @@ def link_photos(photos: Path, data: Path, copies: int) -> None:
                 (folder / f"{copy}-{photo.name}").symlink_to(photo)
 
 
+def time_job(launcher: list[str], words: list[str]) -> float:
+    """Gives a script's steps per second. The words are timed_job.py's arguments."""
+    done = subprocess.run([*launcher, sys.executable, str(TIMED_JOB), *words], capture_output=True, text=True)
+    if "\nsteps/s " not in done.stdout:
+        raise SystemExit(done.stderr)
+    return float(done.stdout.split("\nsteps/s ")[1].split()[0])
+
+
 class Job:
     def __init__(self, a: argparse.Namespace, folder: Path) -> None:
         self.a = a
@@ -51,11 +59,7 @@ class Job:
         return json.loads((self.a.out / "result.json").read_text()), verdict_seconds, time.perf_counter() - start
 
     def steps_per_second(self, data: str, workers: int, *flags: str) -> float:
-        command = [sys.executable, str(TIMED_JOB), f"--workers={workers}", f"--seconds={self.a.seconds}", *flags]
-        done = subprocess.run([*command, *self.words(data, workers)], capture_output=True, text=True)
-        if "\nsteps/s " not in done.stdout:
-            raise SystemExit(done.stderr)
-        rate = float(done.stdout.split("\nsteps/s ")[1].split()[0])
+        rate = time_job([], [f"--workers={workers}", f"--seconds={self.a.seconds}", *flags, *self.words(data, workers)])
         print(data, workers, *flags, f"{rate:.3f} steps/s", file=sys.stderr)
         return rate
 
