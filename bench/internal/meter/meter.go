@@ -130,7 +130,7 @@ func (m *Meter) Trial(context.Context) (result.Trial, error) {
 	m.fresh = false
 	m.harness.Cache.BeforeTrial()
 	before := readClocks(m.consumer.stream, m.sampler)
-	timed, err := m.timeBatches()
+	timed, err := m.timeBatches(before.stream)
 	if err != nil {
 		return result.Trial{}, err
 	}
@@ -141,10 +141,12 @@ func (m *Meter) Trial(context.Context) (result.Trial, error) {
 	return timed, nil
 }
 
-func (m *Meter) timeBatches() (result.Trial, error) {
+// timeBatches goes on until the workers' clocks have moved. A trial of a few milliseconds could otherwise
+// hold only batches that were already waiting, and so not say where the time went.
+func (m *Meter) timeBatches(before pipeline.Clocks) (result.Trial, error) {
 	c := m.consumer
 	start, images := c.last, 0
-	for !m.isLongEnough(c.last.Sub(start), images/m.layout.BatchSize) {
+	for !m.isLongEnough(c.last.Sub(start), images/m.layout.BatchSize) || c.stream.Clocks().Busy <= before.Busy {
 		previous := c.last
 		if err := c.take(nil); err != nil {
 			return result.Trial{}, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -61,12 +62,36 @@ func TestCPUTimeIsMeasuredInEveryTrial(t *testing.T) {
 	}
 }
 
-func TestAMeterThatIsStoppedBetweenTrialsStillPauses(t *testing.T) {
+// tinyMeter decodes a few tiny images with one worker, in trials of some length.
+func tinyMeter(t *testing.T, length time.Duration) *Meter {
+	t.Helper()
 	data := benchtest.Open(t, testkit.Files(t, testkit.Levels(8)))
 	w := pipeline.Workload{Data: data, Decode: benchtest.Tiny(t), CPUs: 1, BatchSize: 4, SlotBytes: 16, Failures: pipeline.NewFailures()}
 	h := Harness{Workload: w, Cache: pagecache.New(w, pipeline.NewOrder("shuffle", data.Info(), data.Units(), 1))}
-	m := h.Decoding("decoding", 1, pagecache.AsFound, Plan{Length: time.Millisecond, Trials: 1})
-	defer m.Close()
+	m := h.Decoding("decoding", 1, pagecache.AsFound, Plan{Length: length, Trials: 1})
+	t.Cleanup(m.Close)
+	return m
+}
+
+func TestATrialThatFindsItsBatchesWaitingStillClocksWork(t *testing.T) {
+	// On one processor, the worker runs only once the trial waits for it.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	m := tinyMeter(t, time.Nanosecond)
+	testkit.Check(t, m.Resume(t.Context()))
+	// Batches pile up, as they do while the consumer has no CPU.
+	testkit.Check(t, m.consumer.takeOver())
+	time.Sleep(100 * time.Millisecond)
+	trial, err := m.Trial(t.Context())
+	testkit.Check(t, err)
+	m.Trials = append(m.Trials, trial)
+	testkit.Check(t, m.Pause(t.Context()))
+	if point := m.Point(); m.usage.stream.Busy <= 0 || len(point.Stages) == 0 {
+		t.Errorf("%+v", point)
+	}
+}
+
+func TestAMeterThatIsStoppedBetweenTrialsStillPauses(t *testing.T) {
+	m := tinyMeter(t, time.Millisecond)
 	ctx, cancel := context.WithCancel(t.Context())
 	testkit.Check(t, m.Resume(ctx))
 	cancel()
