@@ -14,7 +14,7 @@ import (
 
 // These guard a loader whose rates are printed, not timed, so the machine's noise plays no part.
 // A trial takes at least a batch, so large ones try enough records to judge the failed share on any CPU.
-const loaderOnly = "data/pets --test-io --disp-batches 1000000 --skip pipeline,first_batch,loader-start " + tiny + "--batch-size 64 "
+const loaderOnly = "data/pets --test-io --disp-batches 1000000 --skip pipeline,first_batch,loader-start " + tiny + "--trials 2 --batch-size 64 "
 
 // printing is a loader that leaves a mark in the file "turns", and prints a rate. $n counts the marks.
 func printing(mark, rate string) string {

@@ -23,8 +23,9 @@ import (
 )
 
 // brief makes a run short, and tiny makes its tensors small too. Later flags override them.
+// With only two trials, one stall would make an interval wide enough to hold any limit.
 const (
-	brief = "--trials 2 --duration 2ms --batch-size 4 --readers 2 "
+	brief = "--trials 3 --duration 2ms --batch-size 4 --readers 2 "
 	tiny  = brief + "--image-shape 3,8,8 "
 )
 

@@ -199,7 +199,7 @@ func TestReleasedKeysOfAResult(t *testing.T) {
 }
 
 func TestReleasedKeysArePrinted(t *testing.T) {
-	const run = "run pets --json --trials 2 --duration 10ms --batch-size 4 --workers 1 --image-shape 3,16,16 "
+	const run = "run pets --json --trials 3 --duration 10ms --batch-size 4 --workers 1 --image-shape 3,16,16 "
 	for _, test := range []struct {
 		name, line string
 		status     int
