@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"math"
 	"runtime"
 	"slices"
 	"sync"
@@ -32,15 +33,16 @@ func TestNoRankRunsAheadAndNoneWorksWhileOneIsAlone(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		config, taken := config, map[string]int{}
+		config := config
 		config.Progress = func(p Progress) {
-			stage, trial := p.Stage, taken[p.Stage]
+			// A trial that runs past its length reports its end more than once.
+			trialsDone := p.Done * float64(config.Trials)
+			trial := int(math.Ceil(trialsDone)) - 1
 			mu.Lock()
-			events = append(events, event{group.Rank, stage, trial})
+			events = append(events, event{group.Rank, p.Stage, trial})
 			mu.Unlock()
-			if p.Done >= float64(trial+1)/float64(config.Trials) {
+			if trialsDone == float64(trial+1) {
 				// Rank 3 is late for every meeting.
-				taken[stage]++
 				time.Sleep(time.Duration(group.Rank/3) * 3 * config.Duration)
 			}
 		}
