@@ -14,7 +14,7 @@ from torch.utils.data import BatchSampler, DistributedSampler, RandomSampler, Se
 
 from . import process
 from .changes import ObstacleError
-from .tensor_decoding import is_torchvisions
+from .tensor_decoding import is_torchvisions, per_channel, plain
 
 Arguments = dict[str, Any]
 
@@ -103,7 +103,7 @@ def pixel_arguments(steps: list[Any]) -> Arguments:
     if not normalising:
         return {"mean": 0, "std": 1}
     require(len(normalising) == 1, "it has only one Normalize")
-    mean, std = (tuple(round(float(value), 7) for value in values) for values in (normalising[0].mean, normalising[0].std))
+    mean, std = per_channel(normalising[0].mean), per_channel(normalising[0].std)
     require(max(mean + std) <= 1, "its Normalize takes no value above 1")
     return {"mean": mean, "std": std}
 
@@ -148,7 +148,7 @@ def code_for(loader: Any) -> str:
     arguments = {"recipe": recipe.pop("recipe"), **batch_arguments(loader), **recipe}
     if process.gpus_in_use():
         arguments["device"] = "cuda"
-    named = [f"{name}={value!r}" for name, value in arguments.items() if name not in DEFAULTS or value != DEFAULTS[name]]
+    named = [f"{name}={plain(value)!r}" for name, value in arguments.items() if name not in DEFAULTS or value != DEFAULTS[name]]
     lines = [f"loader = iobound.Loader({os.fspath(loader.dataset.root)!r}"]
     for argument in named:
         if len(f"{lines[-1]}, {argument})") <= CODE_COLUMNS:

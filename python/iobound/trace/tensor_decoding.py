@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import enum
 import inspect
-import sys
 import types
 from typing import Any
+
+import torch
 
 from .patches import Patches
 
@@ -49,8 +50,24 @@ def is_torchvisions(value: Any) -> bool:
     return str(getattr(value, "__module__", "")).startswith("torchvision.")
 
 
+def plain(value: Any) -> Any:
+    """Turns tensors and NumPy's values into Python's, which can be typed."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, (list, tuple)):
+        items = [plain(item) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    return value
+
+
+def per_channel(values: Any) -> tuple[float, ...]:
+    """Reads Normalize's mean or standard deviation, which may be one number, or a tensor of any shape."""
+    flat = torch.as_tensor(plain(values), dtype=torch.float64, device="cpu").flatten()
+    return tuple(round(value, 7) for value in flat.tolist())
+
+
 def literal(value: Any) -> str:
-    return f"v2.{type(value).__name__}.{value.name}" if isinstance(value, enum.Enum) else repr(value)
+    return f"v2.{type(value).__name__}.{value.name}" if isinstance(value, enum.Enum) else repr(plain(value))
 
 
 def same_value(a: Any, b: Any) -> bool:
@@ -68,6 +85,8 @@ def step_code(step: Any, v2: Any) -> str | None:
     arguments = []
     for parameter in inspect.signature(getattr(v2, name)).parameters.values():
         value = getattr(step, parameter.name, None)
+        if name == "Normalize" and parameter.name in ("mean", "std"):
+            value = list(per_channel(value))
         is_default = value is None or same_value(value, parameter.default) or getattr(value, "value", None) == parameter.default is not None
         if parameter.name != "antialias" and not is_default:
             arguments.append(f"{parameter.name}={literal(value)}")
@@ -92,6 +111,6 @@ def code_for(dataset: Any, _options: dict[str, Any]) -> str | None:
 
 def apply(patches: Patches, dataset: Any, options: dict[str, Any]) -> None:
     rewritten = types.SimpleNamespace()
-    exec(options["code"], {"torch": sys.modules["torch"], "dataset": rewritten})
+    exec(options["code"], {"torch": torch, "dataset": rewritten})
     for name, value in vars(rewritten).items():
         patches.set(folder_in(dataset), name, value)
