@@ -59,20 +59,24 @@ def main() -> None:
     parser.add_argument("--jpeg-floor", required=True, help="peers/jpeg_floor.c, compiled")
     parser.add_argument("--nvjpeg-floor", required=True, help="peers/nvjpeg_floor.cpp, compiled")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--no-dataloader", action="store_true", help="leave out the peers that take a third of the time")
     a = parser.parse_args()
+    left_out = (TORCHVISION, PILLOW) if a.no_dataloader else ()
+    names = [name for name in ROUND if name not in left_out]
+    rows = [row for row in ROWS if row[1] not in left_out]
 
     libraries: set[str] = set()
     programs, rounds = make_programs(a, libraries), []
     for number in range(1, a.rounds + 1):
         rates = defaultdict(list)
-        for name in ROUND:
+        for name in names:
             rates[name].append(programs[name]())
             print(f"round {number}: {name}: {rates[name][-1]:,.0f} img/s", file=sys.stderr)
         rounds.append({name: statistics.mean(each) for name, each in rates.items()})
 
     print(f"{len(os.sched_getaffinity(0))} CPUs, {max(libraries, key=len)}, {a.rounds} rounds\n")
     print("| Engine | img/s | Baseline | img/s | Ratio | Range | Target |\n|---|---:|---|---:|---:|---:|---:|")
-    for engine, baseline, target in ROWS:
+    for engine, baseline, target in rows:
         own, other = (statistics.median(one[name] for one in rounds) for name in (engine, baseline))
         ratios = [one[engine] / one[baseline] for one in rounds]
         ratio = f"{statistics.median(ratios):.2f}x | {min(ratios):.2f} to {max(ratios):.2f}"

@@ -1,103 +1,141 @@
 """Holds what iobound says of a training script against the same script run without it, and prints a row of a Markdown table.
 
 The script's arguments name its data as {data} and its workers as {workers}. It must take one optimizer step per batch.
-The best of the fixes that need no edit to it, smaller images or other workers, is really applied.
+The plain runs take their turns just before and after iobound's, and are stopped in between.
+The first fix that can be applied is then run in turns with the unchanged script.
 """
 
 import argparse
-import json
+import collections
+import contextlib
 import os
 import shlex
+import statistics
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
-TIMED_JOB = Path(__file__).parent / "peers" / "timed_job.py"
+from links import link_splits
+from plain_run import PlainRun
+from traced_run import log, trace
 
-
-def link_photos(photos: Path, data: Path, copies: int) -> None:
-    """Makes an ImageFolder whose epoch outlasts a measurement."""
-    for photo in photos.resolve().glob("*/*"):
-        for split, count in (("train", copies), ("val", 1)):
-            folder = data / split / photo.parent.name
-            folder.mkdir(parents=True, exist_ok=True)
-            for copy in range(count):
-                (folder / f"{copy}-{photo.name}").symlink_to(photo)
-
-
-def time_job(launcher: list[str], words: list[str]) -> float:
-    """Gives a script's steps per second. The words are timed_job.py's arguments."""
-    done = subprocess.run([*launcher, sys.executable, str(TIMED_JOB), *words], capture_output=True, text=True)
-    if "\nsteps/s " not in done.stdout:
-        raise SystemExit(done.stderr)
-    return float(done.stdout.split("\nsteps/s ")[1].split()[0])
+COLUMNS = ["Verdict", "The job's rate", "Demand", "Worst step's share", "A fix's gain", "Seconds to the verdict, and to the end"]
+FIX_PAIRS = 2
+SENDING = "send to the training process"
 
 
 class Job:
-    def __init__(self, a: argparse.Namespace, folder: Path) -> None:
+    def __init__(self, a: argparse.Namespace, runs: contextlib.ExitStack) -> None:
         self.a = a
-        self.folder = folder
-        link_photos(a.photos, folder / "data", a.copies)
+        self.runs = runs
+        self.data = a.scratch / "stored"
+        self.edits = dict(edit.split("=", 1) for edit in a.edited)
+        if not self.data.exists():
+            link_splits(a.photos, self.data, a.images)
 
-    def words(self, data: str, workers: int) -> list[str]:
-        return [word.format(data=self.folder / data, workers=workers) for word in self.a.script]
+    def start_steps(self) -> PlainRun:
+        return self.runs.enter_context(PlainRun("timed_steps.py", fill(self.a.script, self.data, self.a.workers)))
 
-    def trace(self) -> tuple[dict[str, Any], float, float]:
-        """Also gives the seconds from iobound's start to its verdict, and to its end."""
-        command = [self.a.iobound, "run", f"--out={self.a.out}", "--", sys.executable, *self.words("data", self.a.workers)]
-        start, verdict_seconds = time.perf_counter(), 0.0
-        with subprocess.Popen(command, stdout=sys.stderr, stderr=subprocess.PIPE, text=True) as run:
-            for line in run.stderr or ():
-                print(f"{time.perf_counter() - start:.0f} s: {line}", end="", file=sys.stderr)
-                if "Looking closer" in line:
-                    verdict_seconds = time.perf_counter() - start
-        if run.returncode:
-            raise SystemExit(run.returncode)
-        return json.loads((self.a.out / "result.json").read_text()), verdict_seconds, time.perf_counter() - start
+    def start(self, script: list[str], data: Path, workers: int, *flags: str) -> PlainRun:
+        words = ["--turns", f"--workers={workers}", f"--seconds={self.a.seconds}", *flags, *fill(script, data, workers)]
+        return self.runs.enter_context(PlainRun("timed_job.py", words))
 
-    def steps_per_second(self, data: str, workers: int, *flags: str) -> float:
-        rate = time_job([], [f"--workers={workers}", f"--seconds={self.a.seconds}", *flags, *self.words(data, workers)])
-        print(data, workers, *flags, f"{rate:.3f} steps/s", file=sys.stderr)
-        return rate
+    def can_apply(self, fix: dict[str, Any]) -> bool:
+        return fix["name"] in ("workers", "resize", *self.edits)
 
-    def with_fix(self, fix: dict[str, Any]) -> float:
+    def start_fixed(self, fix: dict[str, Any]) -> PlainRun:
         if fix["name"] == "workers":
-            return self.steps_per_second("data", int(fix["code"].split("=")[1].rstrip(")")))
-        side = shlex.split(fix["code"])[-1]
-        pack = [self.a.iobound, "pack", self.a.photos, self.folder / "resized", "--to=folder", f"--resize={side}"]
-        subprocess.run(pack, check=True, stdout=sys.stderr)
-        link_photos(self.folder / "resized", self.folder / "small", self.a.copies)
-        return self.steps_per_second("small", self.a.workers)
+            return self.start(self.a.script, self.data, int(fix["code"].split("=")[1].rstrip(")")))
+        if fix["name"] == "resize":
+            return self.start(self.a.script, self.resized(shlex.split(fix["code"])[-1]), self.a.workers)
+        return self.start(shlex.split(self.edits[fix["name"]]), self.data, self.a.workers)
+
+    def resized(self, side: str) -> Path:
+        photos: Path = self.a.scratch / f"photos-{side}"
+        data: Path = self.a.scratch / f"stored-{side}"
+        if not data.exists():
+            subprocess.run(
+                [self.a.iobound, "pack", self.a.photos, photos, "--to=folder", f"--resize={side}"], check=True, stdout=sys.stderr
+            )
+            link_splits(photos, data, self.a.images)
+        return data
+
+
+def fill(script: list[str], data: Path, workers: int) -> list[str]:
+    return [word.format(data=data, workers=workers) for word in script]
+
+
+def turn(name: str, run: PlainRun) -> Any:
+    answer = run.take_turn()
+    log(name, answer)
+    return answer
 
 
 def compared(said: float, truth: float, form: str) -> str:
     return f"{said:{form}} against {truth:{form}} ({said / truth - 1:+.1%})"
 
 
+def worst_step(steps: list[dict[str, Any]], by_hand: dict[str, float]) -> str:
+    """Groups iobound's steps as timed_steps.py does, which cannot time the sending. A transform that iobound misses counts as zero."""
+    steps = [step for step in steps if step["name"] != SENDING]
+    whole = sum(step["share"] for step in steps)
+    shares: dict[str, float] = collections.defaultdict(float)
+    for step in steps:
+        shares[{"transform": step["name"], "collate": "collate"}.get(step["kind"], "read and decode")] += step["share"] / whole
+    name = max(by_hand, key=lambda name: abs(shares[name] - by_hand[name]))
+    return f"{name}, {shares[name]:.1%} against {by_hand[name]:.1%}"
+
+
+def check_fix(job: Job, fixes: list[dict[str, Any]], unchanged: PlainRun) -> str:
+    fix = next(filter(job.can_apply, fixes), None)
+    if fix is None:
+        return "none"
+    fixed = job.start_fixed(fix)
+    fixed.hold()
+    gain = statistics.mean(turn("fixed", fixed) / turn("unchanged", unchanged) for _ in range(FIX_PAIRS))
+    return f"{fixes.index(fix) + 1}. `{fix['name']}`, {compared(fix['gain'], gain, '.2f')}"
+
+
+def prove(job: Job) -> list[str]:
+    plain = (job.a.script, job.data, job.a.workers)
+    steps, synthetic, unchanged = job.start_steps(), job.start(*plain, "--synthetic"), job.start(*plain)
+    for run in (steps, synthetic, unchanged):
+        run.hold()
+    by_hand = turn("steps", steps)
+    steps.kill()
+    fed = turn("synthetic", synthetic)
+    synthetic.kill()
+    before = turn("unchanged", unchanged)
+    result, verdict_seconds, seconds = trace(job.a.iobound, job.a.out, fill(*plain))
+    live = (before + turn("unchanged", unchanged)) / 2
+    batch = result["trace"]["data_loader"]["batch_size"]
+    return [
+        f"`{result['verdict']['bound']}`",
+        compared(result["achieved"]["images_per_sec"], live * batch, ",.0f"),
+        compared(result["demand"]["images_per_sec"], fed * batch, ",.0f"),
+        worst_step(result["loader"]["steps"], by_hand),
+        check_fix(job, result["verdict"].get("fixes") or [], unchanged),
+        f"{verdict_seconds:.0f} and {seconds:.0f}",
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=Path, required=True, help="a folder of class folders")
+    parser.add_argument("--scratch", type=Path, required=True, help="keeps the folders of links for the next job")
     parser.add_argument("--iobound", required=True)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--workers", type=int, default=os.cpu_count())
-    parser.add_argument("--copies", type=int, default=500, help="links to each photo")
-    parser.add_argument("--seconds", type=float, default=15, help="the length of each run without iobound")
+    parser.add_argument("--images", type=int, default=250_000, help="the length of an epoch, which must outlast a plain run")
+    parser.add_argument("--seconds", type=float, default=4, help="the length of a turn without iobound")
+    edited = "the script and its arguments with that fix made; resize and workers need none"
+    parser.add_argument("--edited", action="append", default=[], metavar="FIX=WORDS", help=edited)
     parser.add_argument("script", nargs="+", help="after --, the script and its arguments")
-    a = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        job = Job(a, Path(folder))
-        result, verdict_seconds, seconds = job.trace()
-        verdict, batch = result["verdict"], result["trace"]["data_loader"]["batch_size"]
-        live = job.steps_per_second("data", a.workers)
-        fix = next((fix for fix in verdict.get("fixes", []) if fix["name"] in ("resize", "workers")), None)
-        gain = f"`{fix['name']}` {compared(fix['gain'], job.with_fix(fix) / live, '.2f')}" if fix else "none"
-        fed = job.steps_per_second("data", a.workers, "--synthetic")
-    rates = [compared(result[key]["images_per_sec"], truth * batch, ",.0f") for key, truth in (("achieved", live), ("demand", fed))]
-    print("| Verdict | The job's rate | Demand | A fix's gain | Seconds to the verdict, and to the end |\n|---|---|---|---|---|")
-    print("|", " | ".join([f"`{verdict['bound']}`", *rates, gain, f"{verdict_seconds:.0f} and {seconds:.0f}"]), "|")
+    with contextlib.ExitStack() as runs:
+        cells = prove(Job(parser.parse_args(), runs))
+    for row in (COLUMNS, ["---"] * len(COLUMNS), cells):
+        print("|", " | ".join(row), "|")
 
 
 if __name__ == "__main__":

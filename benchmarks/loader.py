@@ -5,39 +5,21 @@ Memory is measured in runs of its own, since reading it slows a process down.
 """
 
 import argparse
-import contextlib
-import math
 import os
 import re
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
+from links import linked_copies
 from speed import BATCH, PEERS, Peer, run_at_once
 
 PACKAGE = Path(__file__).resolve().parent.parent / "python"
 # The Loader takes the first of these that the program and the machine have.
 ENGINES = ("fast", "turbo", "go")
 MEMORY_PERIOD_SECONDS = 0.05
-
-
-@contextlib.contextmanager
-def linked_copies(photos: str, images: int) -> Iterator[str]:
-    """Gives a temporary image folder with at least so many links to the photos, since a few photos make epochs of one batch."""
-    originals = sorted(path for path in Path(photos).resolve().glob("*/*") if path.suffix.lower() in (".jpg", ".jpeg"))
-    if not originals:
-        sys.exit(f"{photos} has no JPEG files in class folders")
-    with tempfile.TemporaryDirectory() as folder:
-        for original in originals:
-            class_folder = Path(folder, original.parent.name)
-            class_folder.mkdir(exist_ok=True)
-            for copy in range(math.ceil(images / len(originals))):
-                (class_folder / f"{copy}-{original.name}").symlink_to(original)
-        yield folder
 
 
 def loaders_engine(iobound: str, data: str) -> str:

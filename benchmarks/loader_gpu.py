@@ -14,10 +14,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import torch
+from links import linked_copies
 from speed import PEERS
 
 import iobound
-from loader import linked_copies
 
 sys.path.insert(0, str(PEERS))
 from iobound_loader import endless

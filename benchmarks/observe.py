@@ -12,7 +12,8 @@ import time
 from pathlib import Path
 
 from compare import in_turns, times_as_fast
-from job_proof import link_photos, time_job
+from links import link_splits
+from plain_run import PlainRun
 
 
 class Side:
@@ -25,7 +26,8 @@ class Side:
 
     def run(self) -> float:
         start = time.perf_counter()
-        rate = time_job(self.launcher, self.words)
+        with PlainRun("timed_job.py", self.words, self.launcher) as run:
+            rate = float(run.answer())
         self.seconds.append(time.perf_counter() - start)
         print("watched" if self.launcher else "alone", f"{rate:.3f} steps/s", file=sys.stderr)
         return rate
@@ -36,14 +38,14 @@ def main() -> None:
     parser.add_argument("--photos", type=Path, required=True, help="a folder of class folders")
     parser.add_argument("--iobound", required=True)
     parser.add_argument("--workers", type=int, default=os.cpu_count())
-    parser.add_argument("--copies", type=int, default=60, help="links to each photo")
+    parser.add_argument("--images", type=int, default=10_000, help="the length of an epoch")
     parser.add_argument("--seconds", type=float, default=5, help="the timed part of each run")
     parser.add_argument("--pairs", type=int, default=30, help="the interval is too narrow below about 20")
     parser.add_argument("script", nargs="+", help="after --, the script and its arguments")
     a = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         data, out = Path(folder, "data"), Path(folder, "out")
-        link_photos(a.photos, data, a.copies)
+        link_splits(a.photos, data, a.images)
         words = [f"--workers={a.workers}", f"--seconds={a.seconds}", *(word.format(data=data, workers=a.workers) for word in a.script)]
         alone = Side([], words)
         watched = Side([a.iobound, "run", "--observe", f"--out={out}", "--"], words)

@@ -1,46 +1,71 @@
-"""Runs a training script without iobound, prints its steps per second after a warm-up, and ends it.
-
-With --synthetic, every DataLoader gives one batch of noise for ever, and has no workers.
-"""
+"""Runs a training script without iobound, prints its steps per second after a warm-up, and ends it."""
 
 import argparse
-import os
-import runpy
-import signal
-import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import script
 import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.data import DataLoader
+from torch.utils.data.dataloader import _MultiProcessingDataLoaderIter
+
+# Kernels are tuned in the first steps.
+TUNING_STEPS = 8
 
 
 class Clock:
     """Times whole rounds of the workers, from one optimizer step to another."""
 
-    def __init__(self, warm_up: int, round_steps: int, seconds: float) -> None:
-        self.warm_up = warm_up
+    def __init__(self, round_steps: int, seconds: float, after_turn: Callable[[], None]) -> None:
         self.round_steps = round_steps
         self.seconds = seconds
-        self.steps = 0
+        self.after_turn = after_turn
+        self.steps = -(TUNING_STEPS + round_steps + 2)
         self.start = 0.0
 
     def step(self, *_: Any) -> None:
         self.steps += 1
-        timed = self.steps - self.warm_up
-        if timed == 0:
+        if self.steps > 0 and self.steps % self.round_steps == 0 and time.perf_counter() - self.start > self.seconds:
+            script.answer(self.steps / (now() - self.start))
+            self.after_turn()
+            self.steps = 0
+        if self.steps == 0:
             self.start = now()
-        elif timed > 0 and timed % self.round_steps == 0 and time.perf_counter() - self.start > self.seconds:
-            print("\nsteps/s", timed / (now() - self.start), flush=True)
-            os.killpg(0, signal.SIGKILL)
 
 
 def now() -> float:
     if torch.cuda.is_initialized():
         torch.cuda.synchronize()
     return time.perf_counter()
+
+
+def drop_backlog() -> None:
+    """Leaves out the batches that the workers made while kernels were tuned. A backlog that shrinks would pass for speed."""
+    real = _MultiProcessingDataLoaderIter.__next__
+
+    def next_batch(iterator: Any) -> Any:
+        if iterator._num_yielded == TUNING_STEPS:
+            _MultiProcessingDataLoaderIter.__next__ = real
+            for _ in range(iterator._num_workers * iterator._prefetch_factor):
+                real(iterator)
+        return real(iterator)
+
+    _MultiProcessingDataLoaderIter.__next__ = next_batch
+
+
+def wait_at_first_loader() -> None:
+    """Lets several runs do their imports at the same time, and their first steps one after another."""
+    real = DataLoader.__init__
+
+    def make(loader: Any, *args: Any, **kwargs: Any) -> None:
+        DataLoader.__init__ = real
+        script.answer("ready")
+        script.await_turn()
+        real(loader, *args, **kwargs)
+
+    DataLoader.__init__ = make
 
 
 def noise_like(value: Any, pinned: bool) -> Any:
@@ -65,18 +90,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, required=True)
     parser.add_argument("--seconds", type=float, required=True)
-    parser.add_argument("--synthetic", action="store_true")
+    parser.add_argument("--synthetic", action="store_true", help="every DataLoader gives one batch of noise for ever, and has no workers")
+    parser.add_argument("--turns", action="store_true", help="say when it is ready, and then take a turn for each line of input")
     parser.add_argument("script", nargs=argparse.REMAINDER)
     a = parser.parse_args()
-    os.setpgid(0, 0)
     if a.synthetic:
         DataLoader.__iter__ = synthetic_batches
-    # The workers' first two rounds were made while the model warmed up.
-    clock = Clock(10, 1, a.seconds) if a.synthetic else Clock(4 * max(a.workers, 2), max(a.workers, 1), a.seconds)
+    if a.turns:
+        wait_at_first_loader()
+    drop_backlog()
+    clock = Clock(1 if a.synthetic else max(a.workers, 1), a.seconds, script.await_turn if a.turns else script.end)
     register_optimizer_step_post_hook(clock.step)
-    sys.argv = a.script
-    sys.path[0] = os.path.dirname(os.path.abspath(a.script[0]))
-    runpy.run_path(a.script[0], run_name="__main__")
+    script.run(a.script)
 
 
 if __name__ == "__main__":
