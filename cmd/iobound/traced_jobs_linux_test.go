@@ -125,6 +125,15 @@ func TestJobRigsNameTheirCauses(t *testing.T) {
 	}
 }
 
+func TestJobsBacklogFromItsWarmUpIsNotTakenForSpeed(t *testing.T) {
+	withJobs(t)
+	// The workers give 100 img/s, in rounds of 0.64 s. They fill their queues during one slow step.
+	r := traceJob(t, "--trials 2 "+forRigs+"python rig.py --workers 8 --read 80 --step 20 --tuning 2000")
+	if first := r.Achieved.Trials[0]; float64(first.Images)/first.Seconds > 130 {
+		t.Errorf("%+v", r.Achieved.Trials)
+	}
+}
+
 func TestJobRatesAndStepsAreThoseOfTheRig(t *testing.T) {
 	withJobs(t)
 	// Sleeping sets the rates, so that they do not depend on the CPUs. A validation comes before each epoch.

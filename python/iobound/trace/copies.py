@@ -36,9 +36,11 @@ class Copies:
         began = time.perf_counter()
         batch = source.next()
         first_batch_seconds = time.perf_counter() - began
+        seconds = source.time_round(first_batch_seconds)
+        source.catch_up()
         return {
             "first_batch_seconds": first_batch_seconds,
-            "seconds": source.time_round(first_batch_seconds),
+            "seconds": seconds,
             "epoch_batches": source.epoch_batches,
             "code": code,
             "sample": {**batches.describe(batch), "batch_images": self.track.count_samples(batch)},

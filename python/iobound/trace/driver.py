@@ -45,6 +45,8 @@ class Driver:
         # The job is fed from the source or, without one, from the replay. The window is None until the first command.
         self.source: Source | None = self.own
         self.window: Window | None = None
+        # The job's own workers get ahead in the first window, which warms the job up and fills the replay.
+        self.is_ahead = False
         self.interrupted = False
         self.error = ""
 
@@ -158,11 +160,13 @@ class Driver:
         self.error = ""
         self.source = {"own": self.own, "replay": None}[source] if source in ("own", "replay") else self.copies.sources[source]
         if self.source is not None:
-            if self.source is self.own and self.window is None:
-                # The workers got ahead while the job warmed up, and a backlog that shrinks would pass for speed.
-                self.source.skip(self.own.backlog())
+            if self.source is self.own and self.is_ahead:
+                self.own.catch_up()
+                self.is_ahead = False
             self.source.make_room(room)
             self.source.thaw()
+        if self.window is None:
+            self.is_ahead = True
         self.window = Window(first_step, last_step)
 
     def hold(self, failure: str) -> None:

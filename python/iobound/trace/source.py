@@ -18,6 +18,10 @@ from .worker import SetUp
 
 # A round that takes less than this share of the first batch's time may have lain ready.
 READY_SHARE = 0.1
+# Workers that are still ahead after this many backlogs are faster than this process, and stay ahead.
+MOST_BACKLOGS = 3
+# A batch that is finished is in a queue within this time.
+HANDOVER_SECONDS = 0.005
 
 
 class LateStart:
@@ -107,6 +111,24 @@ class Source:
                 break
         return seconds
 
+    def catch_up(self) -> None:
+        """Takes what the workers made while this process was busy warming up. A backlog that shrinks would pass for speed."""
+        for _ in range(MOST_BACKLOGS * self.backlog()):
+            if self.turns_within(1) or not self.has_ready():
+                return
+            self.next()
+
+    def has_ready(self) -> bool:
+        """Looks at the queues, since a wait for a batch may only be a wait for its pinning."""
+        self.thaw()
+        iterator = self.iterator
+        queues = (iterator._worker_result_queue, iterator._data_queue)
+        came_early = len(iterator._task_info.get(iterator._rcvd_idx, ())) > 1
+        if came_early or not all(queue.empty() for queue in queues):
+            return True
+        time.sleep(HANDOVER_SECONDS)
+        return not all(queue.empty() for queue in queues)
+
     def backlog(self) -> int:
         """Is how many batches the workers can be ahead."""
         return int(self.loader.num_workers * (self.loader.prefetch_factor or 0))
@@ -158,6 +180,9 @@ class PipelineSource(Source):
 
     def turns_within(self, batches: int) -> bool:
         return False
+
+    def catch_up(self) -> None:
+        self.skip(self.backlog())
 
     def backlog(self) -> int:
         return int(self.feed.start().opened["slots"]) + 2

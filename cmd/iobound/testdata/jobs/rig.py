@@ -92,7 +92,7 @@ class InitWorker:
 
 def parse():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("read", "warp", "sharpen", "collate", "receive", "worker-start", "step", "slow-rank-read"):
+    for name in ("read", "warp", "sharpen", "collate", "receive", "worker-start", "step", "slow-rank-read", "tuning"):
         parser.add_argument("--" + name, type=float, default=0)
     counts = {"samples": 100_000, "batch": 8, "workers": 2, "epochs": 10_000, "threads": 0, "validate": 0, "status": 0}
     for name, default in counts.items():
@@ -125,13 +125,13 @@ def main():
     )
     validation = DataLoader(range(a.validate))
     optimizer = torch.optim.SGD(model.parameters(), lr=0.001)
-    for _ in range(a.epochs):
+    for epoch in range(a.epochs):
         with torch.no_grad():
             for _ in validation:
                 time.sleep(0.01)
         for number, (images, labels, _) in enumerate(loader):
             assert not a.counts_batches or number < len(loader)
-            end = time.perf_counter() + a.step / 1000
+            end = time.perf_counter() + (a.tuning if epoch == 0 and number == 4 else a.step) / 1000
             optimizer.zero_grad()
             torch.nn.functional.cross_entropy(model(images.flatten(1)), labels).backward()
             optimizer.step()
