@@ -23,7 +23,7 @@ type candidate struct {
 }
 
 // candidates lists the changes to the loader's settings that could help, the likeliest first.
-func candidates(t *result.Trace, p profile, onGPU bool) (all []candidate) {
+func candidates(t *result.Trace, p profile, onGPU, turnsCount bool) (all []candidate) {
 	l := t.DataLoader
 	setting := func(name, text, code string, settings arguments) {
 		all = append(all, candidate{result.Tried{Name: name, Setting: text, Code: "DataLoader(..., " + code + ")"}, variant{settings: settings}})
@@ -45,7 +45,7 @@ func candidates(t *result.Trace, p profile, onGPU bool) (all []candidate) {
 		settings["prefetch_factor"] = 2
 	}
 	setting("workers", text, fmt.Sprintf("num_workers=%d", workers), settings)
-	if l.Workers > 0 && !l.PersistentWorkers {
+	if l.Workers > 0 && !l.PersistentWorkers && turnsCount {
 		setting("persistent_workers", "Keep the workers from one epoch to the next", "persistent_workers=True", arguments{"persistent_workers": true})
 	}
 	if onGPU && !l.PinMemory {

@@ -23,6 +23,8 @@ const (
 	promisingGain, exactGain     = 1.05, 1.1
 	// fixSeconds is the time of all fixes' trials after which none gets more than it needs to be listed.
 	fixSeconds = 60
+	// A fix whose gain is in doubt, and below smallGain, is given up after doubtSeconds of its own trials.
+	smallGain, doubtSeconds = 1.2, 15
 )
 
 // TryFixes feeds the job from changed copies of its loader, each in turns with its own. A failure costs the advice, and not the run.
@@ -71,7 +73,7 @@ func (s *Session) allCandidates(ctx context.Context) ([]candidate, error) {
 	if err != nil || slices.Min(counts) != slices.Max(counts) {
 		decoding = nil
 	}
-	all := append(candidates(t, s.profile, onGPU), decoding...)
+	all := append(candidates(t, s.profile, onGPU, s.own.turnsCount(s.Length)), decoding...)
 	if s.Program != "" {
 		// It comes last, since a job that cannot take batches on its GPU fails with it.
 		all = append(all, pipeline(s.Program))
@@ -146,9 +148,7 @@ func (s *Session) compare(ctx context.Context, tried *result.Tried, before, afte
 	if err := (trial.Loop{}).Run(ctx, []*trial.Part{after, before}, rule); err != nil {
 		return err
 	}
-	for _, one := range slices.Concat(before.Trials, after.Trials) {
-		*spent += one.Seconds
-	}
+	*spent += secondsOf(before.Trials, after.Trials)
 	tried.Before, tried.After = before.Rate(), after.Rate()
 	return nil
 }
@@ -168,10 +168,19 @@ func (q Request) morePairs(before, after []result.Trial, spent float64) int {
 		return 0
 	case taken == fewestFixPairs:
 		return 2
+	case gain <= reach && gain < smallGain && secondsOf(before, after) > doubtSeconds:
+		return 0
 	case gain <= reach || reach > exactGain && spent < fixSeconds:
 		return 2
 	}
 	return 0
+}
+
+func secondsOf(before, after []result.Trial) (seconds float64) {
+	for _, one := range slices.Concat(before, after) {
+		seconds += one.Seconds
+	}
+	return seconds
 }
 
 func pairGain(before, after result.Trial) float64 {

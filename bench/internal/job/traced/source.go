@@ -64,6 +64,13 @@ func (s *source) turnSeconds(stepSeconds float64) float64 {
 	return s.startSeconds + float64(s.Workers)*min(s.aloneSeconds, stepSeconds)
 }
 
+// turnsCount is false if starting the workers is nothing beside an epoch, and no trial would meet an epoch's turn.
+func (s *source) turnsCount(length time.Duration) bool {
+	const negligible = 0.03
+	batchSeconds := max(s.aloneSeconds, s.liveSeconds)
+	return s.plan(length, batchSeconds).room == 0 || s.startSeconds > negligible*batchSeconds*float64(s.EpochBatches)
+}
+
 // trial gives a window that avoided the epoch's turn its share of that.
 func (s *source) trial(w window, all replies, stepSeconds float64) result.Trial {
 	t := result.Trial{Images: all.images(), Seconds: all.seconds()}

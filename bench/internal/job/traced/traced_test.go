@@ -23,6 +23,37 @@ func TestATrialSpansWholeRoundsOrWholeEpochs(t *testing.T) {
 	}
 }
 
+func TestKeepingTheWorkersIsTriedOnlyWhereItCouldGain(t *testing.T) {
+	for _, c := range []struct {
+		epoch        int
+		startSeconds float64
+		want         bool
+	}{{1000, 1, false}, {1000, 10, true}, {30, 0, true}, {0, 0, true}} {
+		s := source{DataLoader: result.DataLoader{Workers: 8, PrefetchFactor: 2, EpochBatches: c.epoch}, startSeconds: c.startSeconds, aloneSeconds: 0.1}
+		if got := s.turnsCount(defaultLength); got != c.want {
+			t.Errorf("%+v: %v", c, got)
+		}
+	}
+}
+
+func TestASmallGainInDoubtGetsNoMoreThanItsTime(t *testing.T) {
+	trials := func(seconds int, rates ...int) (all []result.Trial) {
+		for _, rate := range rates {
+			all = append(all, result.Trial{Images: rate * seconds, Seconds: float64(seconds)})
+		}
+		return all
+	}
+	for _, c := range []struct {
+		seconds int
+		after   []int
+		want    int
+	}{{1, []int{90, 130, 95, 125}, 2}, {2, []int{90, 130, 95, 125}, 0}, {2, []int{90, 200, 95, 190}, 2}} {
+		if got := (Request{}).morePairs(trials(c.seconds, 100, 100, 100, 100), trials(c.seconds, c.after...), 0); got != c.want {
+			t.Errorf("%+v: %d more pairs", c, got)
+		}
+	}
+}
+
 func TestTheDataIsFoundFromTheFilesThatWereRead(t *testing.T) {
 	for files, want := range map[string]string{
 		"/d/train/cat/a.JPEG /d/train/dog/b.png /usr/lib/x.py": "[/d/train]",
