@@ -55,13 +55,15 @@ func (r *Result) tracedFixes(v *Verdict, loss gain) (fixes []Fix, noGain []strin
 }
 
 // gainInJob is never more than free data gives, but for changes that also spare the GPU a copy, which a replay has to make.
+// Those stop at the rate that they reached: the loader may have been slower in their trials, and a GPU does not drift with it.
 func (r *Result) gainInJob(t Tried, loss gain) gain {
 	g := pairedGain(t.After, t.Before)
 	switch {
 	case t.Alone:
 		return r.withFasterLoader(g, loss)
 	case t.Name == "pin_memory" || t.Name == "loader" && r.Demand.GPUs > 0:
-		return g
+		most := max(loss.value, t.After.ImagesPerSec/r.Achieved.ImagesPerSec)
+		return gain{min(g.low, most), min(g.value, most), g.high}
 	}
 	return gain{min(g.low, loss.value), min(g.value, loss.value), min(g.high, max(loss.high, loss.value))}
 }

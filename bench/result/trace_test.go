@@ -118,6 +118,15 @@ func TestNoFixPromisesATracedJobMoreThanFreeData(t *testing.T) {
 	}
 }
 
+func TestTheLoaderFixPromisesNoMoreThanItReached(t *testing.T) {
+	// The job's own loader had slowed down by the time of the fix, which then ran into the GPU's limit.
+	r := tracedJob(2400, 4800, Step{Name: "decode", Kind: "decode", Share: 1})
+	r.Loader.Tried = []Tried{{Name: "loader", Before: trialsAround(1900, 0.01, 4), After: trialsAround(5000, 0.01, 4)}}
+	if f := Judge(r).Fixes[0]; math.Abs(f.PredictedImagesPerSec/5000-1) > 0.01 || f.Interval[0] > f.Gain || f.Gain > f.Interval[1] {
+		t.Errorf("%+v", f)
+	}
+}
+
 func TestTheGuardNamesTheStepThatSlowed(t *testing.T) {
 	job := func(blur float64) *Result {
 		whole := 6 + blur
