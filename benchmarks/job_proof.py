@@ -87,13 +87,18 @@ def worst_step(steps: list[dict[str, Any]], by_hand: dict[str, float]) -> str:
     return f"{name}, {shares[name]:.1%} against {by_hand[name]:.1%}"
 
 
-def check_fix(job: Job, fixes: list[dict[str, Any]], unchanged: PlainRun) -> str:
+def check_fix(job: Job, fixes: list[dict[str, Any]], unchanged: PlainRun, rates: list[float]) -> str:
+    """Adds to the rates of the unchanged script. The gain is over those that came just before, between and after the fixed one's."""
     fix = next(filter(job.can_apply, fixes), None)
     if fix is None:
         return "none"
     fixed = job.start_fixed(fix)
     fixed.hold()
-    gain = statistics.mean(turn("fixed", fixed) / turn("unchanged", unchanged) for _ in range(FIX_PAIRS))
+    faster = []
+    for _ in range(FIX_PAIRS):
+        faster.append(turn("fixed", fixed))
+        rates.append(turn("unchanged", unchanged))
+    gain = statistics.mean(faster) / statistics.mean(rates[-FIX_PAIRS - 1 :])
     return f"{fixes.index(fix) + 1}. `{fix['name']}`, {compared(fix['gain'], gain, '.2f')}"
 
 
@@ -106,16 +111,17 @@ def prove(job: Job) -> list[str]:
     steps.kill()
     fed = turn("synthetic", synthetic)
     synthetic.kill()
-    before = turn("unchanged", unchanged)
+    rates = [turn("unchanged", unchanged)]
     result, verdict_seconds, seconds = trace(job.a.iobound, job.a.out, fill(*plain))
-    live = (before + turn("unchanged", unchanged)) / 2
+    rates.append(turn("unchanged", unchanged))
+    gain = check_fix(job, result["verdict"].get("fixes") or [], unchanged, rates)
     batch = result["trace"]["data_loader"]["batch_size"]
     return [
         f"`{result['verdict']['bound']}`",
-        compared(result["achieved"]["images_per_sec"], live * batch, ",.0f"),
+        compared(result["achieved"]["images_per_sec"], statistics.mean(rates) * batch, ",.0f"),
         compared(result["demand"]["images_per_sec"], fed * batch, ",.0f"),
         worst_step(result["loader"]["steps"], by_hand),
-        check_fix(job, result["verdict"].get("fixes") or [], unchanged),
+        gain,
         f"{verdict_seconds:.0f} and {seconds:.0f}",
     ]
 
