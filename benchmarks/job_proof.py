@@ -1,7 +1,7 @@
 """Holds what iobound says of a training script against the same script run without it, and prints a row of a Markdown table.
 
 The script's arguments name its data as {data} and its workers as {workers}. It must take one optimizer step per batch.
-The plain runs take their turns just before and after iobound's, and are stopped in between.
+The unchanged script takes turns with iobound's trials of the job's rate, since a shared machine's speed can move by half within minutes.
 The first fix that can be applied is then run in turns with the unchanged script.
 """
 
@@ -87,18 +87,13 @@ def worst_step(steps: list[dict[str, Any]], by_hand: dict[str, float]) -> str:
     return f"{name}, {shares[name]:.1%} against {by_hand[name]:.1%}"
 
 
-def check_fix(job: Job, fixes: list[dict[str, Any]], unchanged: PlainRun, rates: list[float]) -> str:
-    """Adds to the rates of the unchanged script. The gain is over those that came just before, between and after the fixed one's."""
+def check_fix(job: Job, fixes: list[dict[str, Any]], unchanged: PlainRun) -> str:
     fix = next(filter(job.can_apply, fixes), None)
     if fix is None:
         return "none"
     fixed = job.start_fixed(fix)
     fixed.hold()
-    faster = []
-    for _ in range(FIX_PAIRS):
-        faster.append(turn("fixed", fixed))
-        rates.append(turn("unchanged", unchanged))
-    gain = statistics.mean(faster) / statistics.mean(rates[-FIX_PAIRS - 1 :])
+    gain = statistics.mean(turn("fixed", fixed) / turn("unchanged", unchanged) for _ in range(FIX_PAIRS))
     return f"{fixes.index(fix) + 1}. `{fix['name']}`, {compared(fix['gain'], gain, '.2f')}"
 
 
@@ -111,10 +106,10 @@ def prove(job: Job) -> list[str]:
     steps.kill()
     fed = turn("synthetic", synthetic)
     synthetic.kill()
-    rates = [turn("unchanged", unchanged)]
-    result, verdict_seconds, seconds = trace(job.a.iobound, job.a.out, fill(*plain))
-    rates.append(turn("unchanged", unchanged))
-    gain = check_fix(job, result["verdict"].get("fixes") or [], unchanged, rates)
+    turn("warming up", unchanged)
+    rates: list[float] = []
+    result, verdict_seconds, seconds = trace(job.a.iobound, job.a.out, fill(*plain), lambda: rates.append(turn("unchanged", unchanged)))
+    gain = check_fix(job, result["verdict"].get("fixes") or [], unchanged)
     batch = result["trace"]["data_loader"]["batch_size"]
     return [
         f"`{result['verdict']['bound']}`",

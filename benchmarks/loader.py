@@ -6,7 +6,6 @@ Memory is measured in runs of its own, since reading it slows a process down.
 
 import argparse
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -14,6 +13,7 @@ import time
 from pathlib import Path
 
 from links import linked_copies
+from processes import tree_pss
 from speed import BATCH, PEERS, Peer, run_at_once
 
 PACKAGE = Path(__file__).resolve().parent.parent / "python"
@@ -29,25 +29,6 @@ def loaders_engine(iobound: str, data: str) -> str:
         if trial.returncode == 0:
             return engine
     sys.exit(f"{' '.join(command)} failed:\n{trial.stderr}")
-
-
-def proc_number(pid: int, file: str, key: str) -> int:
-    """Returns 0 for a process that has just ended."""
-    try:
-        found = re.search(rf"^{key}:\s+(\d+)", Path(f"/proc/{pid}/{file}").read_text(errors="replace"), re.MULTILINE)
-    except (FileNotFoundError, ProcessLookupError):
-        return 0
-    return int(found[1]) if found else 0
-
-
-def tree_pss(root: int) -> int:
-    """Returns the bytes of a process and its descendants. PSS counts a page that they share once."""
-    # Not every kernel lists a process's children.
-    parents = {int(name): proc_number(int(name), "status", "PPid") for name in os.listdir("/proc") if name.isdecimal()}
-    tree = [root]
-    for member in tree:
-        tree.extend(pid for pid, parent in parents.items() if parent == member)
-    return 1024 * sum(proc_number(pid, "smaps_rollup", "Pss") for pid in tree)
 
 
 def peak_pss(command: list[str]) -> int:
