@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/gpu"
 	"github.com/iobound/iobound/internal/gpu/gputest"
 	"github.com/iobound/iobound/internal/host"
@@ -96,6 +97,25 @@ func TestAStockPyTorchLoaderGetsItsFixesTimedInIt(t *testing.T) {
 		}
 	}
 	wantKeys(t, succeed(t, tiny+"--cache warm data/train.rec --gpu-rate 1 --json --loader-workers 1 --python "+python).stdout, map[string]string{"loader.source": "torch"})
+}
+
+func TestAFixThatFailsInTheStockLoaderCostsNoOther(t *testing.T) {
+	inWorkspace(t)
+	run := func(uint8Loader string) *result.Result {
+		python := testkit.FakePython(t, `case $request in *'"pixels":"uint8"'*) `+uint8Loader+`;; esac; serve {} 1`)
+		return measured(t, tiny+"--cache warm data/pets --gpu-rate 1e7 --loader torch --python "+python, fmt.Sprint("--loader-workers=", host.CPUs()))
+	}
+	tried := run("serve {} 2").Loader.Tried
+	if len(tried) != 2 || tried[0].After.ImagesPerSec != 2 || tried[0].Before.ImagesPerSec != 1 || tried[1].Before.ImagesPerSec != 1 {
+		t.Errorf("%+v", tried)
+	}
+	for _, failing := range []string{"exit 1", `say '{"ready": {}}'; exit 1`} {
+		r := run(failing)
+		testkit.WantText(t, strings.Join(r.Warnings, " "), "The fix uint8 could not be tried")
+		if tried := r.Loader.Tried; len(tried) != 1 || tried[0].Name != "resize" {
+			t.Errorf("%s: %+v", failing, tried)
+		}
+	}
 }
 
 func TestMoreWorkersAreTriedInTheUsersOwnLoader(t *testing.T) {

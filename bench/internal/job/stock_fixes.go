@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"os"
 
@@ -10,7 +11,9 @@ import (
 	"github.com/iobound/iobound/bench/internal/pagecache"
 	"github.com/iobound/iobound/bench/internal/pipeline"
 	"github.com/iobound/iobound/bench/internal/stop"
+	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/loader"
 )
 
 // stockChange is a fix to time in the stock DataLoader.
@@ -36,51 +39,82 @@ func (l *stockLoader) changes(ctx context.Context, h meter.Harness) (all []stock
 }
 
 // tryChanges is for a DataLoader that is too slow, in a run on its own. A failure costs the figure, and not the run.
+// All changes take turns with the same trials of the unchanged loader, since each trial is a whole round of the workers.
 func (l *stockLoader) tryChanges(ctx context.Context, h meter.Harness) error {
 	if r := l.Out; l.Group != nil || r.Demand == nil || r.Loader.ImagesPerSec >= r.Demand.ImagesPerSec {
 		return nil
 	}
 	l.Progress.Wait("trying fixes in the stock DataLoader")
-	changes := l.changes(ctx, h)
+	var all []*changedLoader
 	// Their imports overlap. A launch that fails is made again, and reported then.
-	launched := make([]*dataloader.Launched, len(changes))
-	for i := range changes {
-		launched[i], _ = dataloader.Launch(ctx, l.Demand.Python, l.Out.Loader.Processes)
-		defer launched[i].Close()
+	for _, change := range l.changes(ctx, h) {
+		c := &changedLoader{stockChange: change}
+		c.launched, _ = dataloader.Launch(ctx, l.Demand.Python, l.Out.Loader.Processes)
+		defer c.close()
+		all = append(all, c)
 	}
-	for i, c := range changes {
-		if err := l.tryChange(ctx, h, c, launched[i]); err != nil && ctx.Err() == nil {
-			l.warn("The fix %s could not be tried in the stock DataLoader: %v.", c.Name, err)
+	var parts []*trial.Part
+	for _, c := range all {
+		if c.meter.err = l.startChanged(ctx, h, c); c.meter.err == nil {
+			parts = append(parts, c.part)
 		}
 	}
-	return ctx.Err()
+	before := l.newPart(h, l.session, 0)
+	failure := stop.Compare(ctx, h.Loop, before, parts...)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	for _, c := range all {
+		if err := cmp.Or(c.meter.err, failure); err != nil {
+			l.warn("The fix %s could not be tried in the stock DataLoader: %v.", c.Name, err)
+			continue
+		}
+		c.Before, c.After, c.Alone = stop.Before(before, c.part), c.part.Rate(), true
+		l.Out.Loader.Tried = append(l.Out.Loader.Tried, c.Tried)
+	}
+	return nil
 }
 
-func (l *stockLoader) tryChange(ctx context.Context, h meter.Harness, c stockChange, launched *dataloader.Launched) error {
+// changedLoader is a stock DataLoader with a change, and what it runs on. Any of that may be missing.
+type changedLoader struct {
+	stockChange
+	launched *dataloader.Launched
+	folder   string
+	resized  *loader.Dataset
+	session  *dataloader.Session
+	meter    optional
+	part     *trial.Part
+}
+
+func (l *stockLoader) startChanged(ctx context.Context, h meter.Harness, c *changedLoader) (err error) {
 	changed, data, order := *l.Out, h.Data, h.Cache.Order(h.Cache.State)
 	changed.Settings.Pixels = c.pixels
 	if c.side > 0 {
-		folder, err := os.MkdirTemp("", "iobound-resized-")
-		if err != nil {
+		if c.folder, err = os.MkdirTemp("", "iobound-resized-"); err != nil {
 			return err
 		}
-		defer os.RemoveAll(folder)
-		if data, err = h.Repacking().Resized(c.side).Trial(ctx, folder, "sample", h.CPUs); err != nil {
+		if c.resized, err = h.Repacking().Resized(c.side).Trial(ctx, c.folder, "sample", h.CPUs); err != nil {
 			return err
 		}
-		defer data.Close()
+		data = c.resized
 		order = pipeline.NewOrder("shuffle", data.Info(), data.Units(), h.Seed)
 	}
-	session, err := l.request(h, l.LoaderWorkers).Start(ctx, launched, &changed, data, order.Ranges())
-	if err != nil {
+	if c.session, err = l.request(h, l.LoaderWorkers).Start(ctx, c.launched, &changed, data, order.Ranges()); err != nil {
 		return err
 	}
-	defer session.Close()
-	before, after := l.newPart(h, l.session, 0), l.newPart(h, session, 0)
-	if err := stop.Compare(ctx, h.Loop, before, after); err != nil {
-		return err
-	}
-	c.Before, c.After, c.Alone = stop.Before(before, after), after.Rate(), true
-	l.Out.Loader.Tried = append(l.Out.Loader.Tried, c.Tried)
+	c.part = l.newPart(h, c.session, 0)
+	c.meter.meter = c.part.Meter
+	c.part.Meter = &c.meter
 	return nil
+}
+
+func (c *changedLoader) close() {
+	_ = c.launched.Close()
+	if c.session != nil {
+		_ = c.session.Close()
+	}
+	if c.resized != nil {
+		_ = c.resized.Close()
+	}
+	_ = os.RemoveAll(c.folder)
 }
