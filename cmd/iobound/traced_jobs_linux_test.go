@@ -134,6 +134,17 @@ func TestJobsBacklogFromItsWarmUpIsNotTakenForSpeed(t *testing.T) {
 	}
 }
 
+func TestJobWithLateWorkersGetsSteadyTrials(t *testing.T) {
+	withJobs(t)
+	// A sample takes 39 ms on average, and the stalls are seeded. By its deliveries alone, a round is a tenth or more off.
+	r := traceJob(t, "--trials 4 --test-io "+forRigs+"python rig.py --workers 16 --batch 32 --read 35 --stall 200")
+	for _, one := range r.Loader.Trials {
+		if ratio := float64(one.Images) / one.Seconds / (16 / 0.039); ratio < 0.88 || ratio > 1.08 {
+			t.Errorf("a trial has %.2f times the rig's rate: %+v", ratio, r.Loader.Trials)
+		}
+	}
+}
+
 func TestJobRatesAndStepsAreThoseOfTheRig(t *testing.T) {
 	withJobs(t)
 	// Sleeping sets the rates, so that they do not depend on the CPUs. A validation comes before each epoch.

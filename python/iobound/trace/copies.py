@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from . import batches, changes, pipeline, pipeline_fix, process
+from . import batches, changes, made, pipeline, pipeline_fix, process
 from .events import Message
 from .loaders import Track
 from .source import PipelineSource, Source
@@ -68,13 +68,16 @@ class Copies:
         source = self.sources[name]
         source.make_room(room)
         source.skip(skip)
+        made_before = source.count_made()
         began, cpu = time.perf_counter(), time.process_time()
         images = sum(self.track.count_samples(source.next()) for _ in range(count))
         seconds = time.perf_counter() - began
         return {
             "images": images,
             "batches": count,
+            "made_batches": made.between(made_before, source.count_made()),
             "seconds": seconds,
+            "wait_seconds": seconds,
             "cpu_seconds": time.process_time() - cpu,
             "epoch_batches": source.epoch_batches,
         }

@@ -167,7 +167,7 @@ class Driver:
             self.source.thaw()
         if self.window is None:
             self.is_ahead = True
-        self.window = Window(first_step, last_step)
+        self.window = Window(first_step, last_step, self.source.count_made if self.source else dict)
 
     def hold(self, failure: str) -> None:
         ended = {"ended": True, "error": failure}

@@ -16,9 +16,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from torch.utils.data import IterableDataset, get_worker_info
-from torch.utils.data._utils import fetch as fetchers
 
-from . import batches, events, process, steps
+from . import batches, events, made, process, steps
 from .discovery import Discovery
 from .patches import Handler, Patches
 from .steps import Step
@@ -177,7 +176,8 @@ def start(patches: Patches, dataset: Any, options: dict[str, Any]) -> None:
     """Without workers it is started anew for each turn, and goes on from where it was."""
     profiler = options.get("profiler") or Profiler(dataset, options)
     options["profiler"] = profiler
-    for fetcher in (fetchers._MapDatasetFetcher, fetchers._IterableDatasetFetcher):
+    made.suspend(patches)
+    for fetcher in made.FETCHES:
         patches.set(fetcher, "fetch", functools.partialmethod(fetch_through, profiler, fetcher.fetch))
 
 

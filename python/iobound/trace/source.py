@@ -12,6 +12,7 @@ from typing import Any
 
 from torch.utils.data._utils import signal_handling
 
+from . import made
 from .loaders import length_of, plain_copy
 from .pipeline import Batches
 from .worker import SetUp
@@ -135,6 +136,9 @@ class Source:
 
     def workers(self) -> list[Any]:
         return [worker for worker in getattr(self.iterator, "_workers", ()) if worker.is_alive()]
+
+    def count_made(self) -> made.Counts:
+        return made.read(worker.pid for worker in self.workers())
 
     def signal(self, number: int) -> None:
         for worker in self.workers():

@@ -16,10 +16,12 @@ def install() -> None:
 
 
 def hook_torch(_torch: Any) -> None:
-    from . import hooks
+    from . import hooks, made
 
     events.write_once("torch")
     hooks.install()
+    if events.MODE != "observe":
+        made.install()
 
 
 def hook_loader(package: Any) -> None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import time
+from typing import Callable
 
-from . import process
+from . import made, process
 from .events import Message
 
 MAX_TIMELINE = 200
@@ -13,9 +14,11 @@ MAX_TIMELINE = 200
 class Window:
     """Runs from the delivery of one batch to that of another. The GPUs are waited for only at its two ends."""
 
-    def __init__(self, first_step: int, last_step: int) -> None:
+    def __init__(self, first_step: int, last_step: int, count_made: Callable[[], made.Counts]) -> None:
         self.first_step = first_step
         self.last_step = last_step
+        self.count_made = count_made
+        self.made_before: made.Counts = {}
         self.delivered: float | None = None
         self.in_hand = 0
         self.images = self.steps = 0
@@ -32,6 +35,7 @@ class Window:
         if self.delivered is None:
             if step >= self.first_step:
                 process.synchronise()
+                self.made_before = self.count_made()
                 self.delivered = time.perf_counter()
                 self.in_hand = images
                 self.first_step = step
@@ -56,6 +60,7 @@ class Window:
         return {
             "images": self.images,
             "batches": len(works),
+            "made_batches": made.between(self.made_before, self.count_made()),
             "steps": self.steps,
             "seconds": sum(works) + sum(self.waits) if known else 0,
             "wait_seconds": sum(self.waits),

@@ -1,6 +1,10 @@
 package traced
 
-import "github.com/iobound/iobound/bench/result"
+import (
+	"cmp"
+
+	"github.com/iobound/iobound/bench/result"
+)
 
 // arguments are those of a command of python/iobound/trace/driver.py.
 type arguments = map[string]any
@@ -47,6 +51,8 @@ type reply struct {
 	WaitSeconds            float64 `json:"wait_seconds"`
 	CPUSeconds             float64 `json:"cpu_seconds"`
 	Timeline               []result.JobStep
+	// MadeBatches is how many the workers made meanwhile, or zero if that is not known.
+	MadeBatches float64 `json:"made_batches"`
 
 	// These are of a copy of the loader that was opened.
 	Inapplicable      bool
@@ -77,4 +83,21 @@ func (all replies) images() (total int) {
 		total += r.Images
 	}
 	return total
+}
+
+// pacedSeconds is how long the window's batches take at the pace at which the workers made them. It differs from
+// seconds if their backlog grew or shrank. A faster pace can take away no more than the waiting.
+func (all replies) pacedSeconds() float64 {
+	var taken, made float64
+	for _, r := range all {
+		taken += float64(r.Batches)
+		made += cmp.Or(r.MadeBatches, float64(r.Batches))
+	}
+	seconds, waited := all.seconds(), most(all, func(r reply) float64 { return r.WaitSeconds })
+	// Workers that made so little were held back, or met an epoch's end, and have not shown their pace.
+	const leastShare = 0.5
+	if made <= leastShare*taken {
+		return seconds
+	}
+	return max(seconds*taken/made, seconds-waited)
 }

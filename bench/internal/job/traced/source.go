@@ -16,6 +16,8 @@ const (
 	shortEpoch = 3
 	// After a pause, a round that takes less than this is left untimed, since workers that were asleep come out of it early.
 	cheapRound = 500 * time.Millisecond
+	// Workers that are this many times as fast as the job keep their queues full, so their pace is only an echo of the job's.
+	farAhead = 1.5
 )
 
 // source is a loader inside the job: its own, or a copy.
@@ -71,9 +73,12 @@ func (s *source) turnsCount(length time.Duration) bool {
 	return s.plan(length, batchSeconds).room == 0 || s.startSeconds > negligible*batchSeconds*float64(s.EpochBatches)
 }
 
-// trial gives a window that avoided the epoch's turn its share of that.
+// trial goes by the workers' pace where they may be the limit, and gives a window that avoided the epoch's turn its share of that.
 func (s *source) trial(w window, all replies, stepSeconds float64) result.Trial {
 	t := result.Trial{Images: all.images(), Seconds: all.seconds()}
+	if farAhead*s.aloneSeconds > stepSeconds {
+		t.Seconds = all.pacedSeconds()
+	}
 	if w.room > 0 {
 		t.Seconds += s.turnSeconds(stepSeconds) * float64(all.batches()) / float64(s.EpochBatches)
 	}

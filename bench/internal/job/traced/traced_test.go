@@ -23,6 +23,29 @@ func TestATrialSpansWholeRoundsOrWholeEpochs(t *testing.T) {
 	}
 }
 
+func TestATrialGoesByTheWorkersPace(t *testing.T) {
+	rank := func(made, waited float64) reply {
+		return reply{Batches: 16, Seconds: 2, MadeBatches: made, WaitSeconds: waited}
+	}
+	for name, c := range map[string]struct {
+		all                replies
+		aloneSeconds, want float64
+	}{
+		"a backlog shrank":          {replies{rank(10, 0)}, 0.1, 3.2},
+		"a backlog grew":            {replies{rank(20, 1)}, 0.1, 1.6},
+		"it grew, with little wait": {replies{rank(20, 0.25)}, 0.1, 1.75},
+		"nothing was counted":       {replies{rank(0, 1)}, 0.1, 2},
+		"the workers were held up":  {replies{rank(4, 1)}, 0.1, 2},
+		"the workers are far ahead": {replies{rank(15, 0)}, 0.05, 2},
+		"one of two ranks counts":   {replies{rank(0, 0), rank(24, 1)}, 0.1, 1.6},
+	} {
+		s := source{aloneSeconds: c.aloneSeconds}
+		if got := s.trial(window{}, c.all, 0.1).Seconds; got != c.want {
+			t.Errorf("%s: %v s, want %v", name, got, c.want)
+		}
+	}
+}
+
 func TestKeepingTheWorkersIsTriedOnlyWhereItCouldGain(t *testing.T) {
 	for _, c := range []struct {
 		epoch        int

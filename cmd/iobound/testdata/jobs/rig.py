@@ -3,11 +3,14 @@
 import argparse
 import multiprocessing
 import os
+import random
 import time
 
 import torch
 import torch.distributed as dist
 from torch.utils.data import DataLoader, Dataset, IterableDataset, default_collate
+
+STALL_CHANCE = 0.02
 
 
 def spin(millis):
@@ -40,6 +43,8 @@ class Samples(Dataset):
 
     def __getitem__(self, index):
         time.sleep(self.a.read / 1000)
+        if self.a.stall and random.random() < STALL_CHANCE:
+            time.sleep(self.a.stall / 1000)
         for _ in range(self.a.threads and 20):
             torch.ones(1 << 17).mul_(2)  # just large enough for PyTorch to share out
         image = torch.zeros(3, 8, 8) + index % 7
@@ -92,7 +97,7 @@ class InitWorker:
 
 def parse():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("read", "warp", "sharpen", "collate", "receive", "worker-start", "step", "slow-rank-read", "tuning"):
+    for name in ("read", "warp", "sharpen", "collate", "receive", "worker-start", "step", "slow-rank-read", "tuning", "stall"):
         parser.add_argument("--" + name, type=float, default=0)
     counts = {"samples": 100_000, "batch": 8, "workers": 2, "epochs": 10_000, "threads": 0, "validate": 0, "status": 0}
     for name, default in counts.items():
