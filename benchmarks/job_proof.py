@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from links import link_splits
-from plain_run import PlainRun
+from plain_run import PlainRun, fill
 from traced_run import log, trace
 
 COLUMNS = ["Verdict", "The job's rate", "Demand", "Worst step's share", "A fix's gain", "Seconds to the verdict, and to the end"]
@@ -60,10 +60,6 @@ class Job:
             )
             link_splits(photos, data, self.a.images)
         return data
-
-
-def fill(script: list[str], data: Path, workers: int) -> list[str]:
-    return [word.format(data=data, workers=workers) for word in script]
 
 
 def turn(name: str, run: PlainRun) -> Any:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from compare import in_turns, times_as_fast
 from links import link_splits
-from plain_run import PlainRun
+from plain_run import PlainRun, fill
 
 
 class Side:
@@ -46,7 +46,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         data, out = Path(folder, "data"), Path(folder, "out")
         link_splits(a.photos, data, a.images)
-        words = [f"--workers={a.workers}", f"--seconds={a.seconds}", *(word.format(data=data, workers=a.workers) for word in a.script)]
+        words = [f"--workers={a.workers}", f"--seconds={a.seconds}", *fill(a.script, data, a.workers)]
         alone = Side([], words)
         watched = Side([a.iobound, "run", "--observe", f"--out={out}", "--"], words)
         without, under = in_turns(alone.run, watched.run, a.pairs)

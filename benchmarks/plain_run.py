@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Self
 
 from speed import PEERS
@@ -15,6 +16,10 @@ from speed import PEERS
 # A timer's answers come among the script's own output.
 MARK = "timer: "
 TAIL_LINES = 30
+
+
+def fill(script: list[str], data: Path, workers: int) -> list[str]:
+    return [word.format(data=data, workers=workers) for word in script]
 
 
 class PlainRun:
