@@ -161,8 +161,7 @@ func (q Request) morePairs(before, after []result.Trial, spent float64) int {
 	}
 	gain := result.Measured(after).ImagesPerSec / result.Measured(before).ImagesPerSec
 	reach := math.Exp(student.PairedHalfWidth(logRates(before), logRates(after), 0.95))
-	// Two pairs that disagree are too few to say that there is no gain.
-	unsure := taken == fewestFixPairs && math.Abs(math.Log(pairGain(before[0], after[0])/pairGain(before[1], after[1]))) > math.Log(exactGain)
+	unsure := taken == fewestFixPairs && leaveDoubt(pairGain(before[0], after[0]), pairGain(before[1], after[1]))
 	switch {
 	case taken >= mostFixPairs || gain < promisingGain && !unsure:
 		return 0
@@ -174,6 +173,12 @@ func (q Request) morePairs(before, after []result.Trial, spent float64) int {
 		return 2
 	}
 	return 0
+}
+
+// leaveDoubt is true of two pairs that disagree, unless both were losses. They are too few to say that there is no gain.
+func leaveDoubt(first, second float64) bool {
+	better, worse := max(first, second), min(first, second)
+	return better > 1 && better > exactGain*worse
 }
 
 func secondsOf(before, after []result.Trial) (seconds float64) {

@@ -59,13 +59,22 @@ func TestKeepingTheWorkersIsTriedOnlyWhereItCouldGain(t *testing.T) {
 	}
 }
 
-func TestASmallGainInDoubtGetsNoMoreThanItsTime(t *testing.T) {
-	trials := func(seconds int, rates ...int) (all []result.Trial) {
-		for _, rate := range rates {
-			all = append(all, result.Trial{Images: rate * seconds, Seconds: float64(seconds)})
-		}
-		return all
+func trials(seconds int, rates ...int) (all []result.Trial) {
+	for _, rate := range rates {
+		all = append(all, result.Trial{Images: rate * seconds, Seconds: float64(seconds)})
 	}
+	return all
+}
+
+func TestTwoPairsThatDisagreeGetMoreUnlessBothWereLosses(t *testing.T) {
+	for after, want := range map[[2]int]int{{64, 93}: 0, {80, 120}: 2, {120, 80}: 2, {99, 103}: 0} {
+		if got := (Request{}).morePairs(trials(1, 100, 100), trials(1, after[:]...), 0); got != want {
+			t.Errorf("%v: %d more pairs", after, got)
+		}
+	}
+}
+
+func TestASmallGainInDoubtGetsNoMoreThanItsTime(t *testing.T) {
 	for _, c := range []struct {
 		seconds int
 		after   []int
