@@ -37,7 +37,8 @@ class Copies:
         batch = source.next()
         first_batch_seconds = time.perf_counter() - began
         seconds = source.time_round(first_batch_seconds)
-        source.catch_up()
+        if change != "profile":  # its rate is not timed
+            source.catch_up()
         return {
             "first_batch_seconds": first_batch_seconds,
             "seconds": seconds,

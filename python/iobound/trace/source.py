@@ -10,10 +10,11 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from torch.utils.data._utils import signal_handling
+from torch.utils.data import _utils
 
 from . import made
 from .loaders import length_of, plain_copy
+from .patches import Patches
 from .pipeline import Batches
 from .worker import SetUp
 
@@ -21,8 +22,12 @@ from .worker import SetUp
 READY_SHARE = 0.1
 # Workers that are still ahead after this many backlogs are faster than this process, and stay ahead.
 MOST_BACKLOGS = 3
+# One is enough if the workers count what they make. What is left then is too little to fill half of a trial, which goes by their counts.
+COUNTED_BACKLOGS = 1
 # A batch that is finished is in a queue within this time.
 HANDOVER_SECONDS = 0.005
+# A worker that is told to end gets this long, which is too short to finish a batch that nobody wants.
+ENDING_SECONDS = 0.02
 
 
 class LateStart:
@@ -114,7 +119,8 @@ class Source:
 
     def catch_up(self) -> None:
         """Takes what the workers made while this process was busy warming up. A backlog that shrinks would pass for speed."""
-        for _ in range(MOST_BACKLOGS * self.backlog()):
+        backlogs = COUNTED_BACKLOGS if self.count_made() else MOST_BACKLOGS
+        for _ in range(backlogs * self.backlog()):
             if self.turns_within(1) or not self.has_ready():
                 return
             self.next()
@@ -164,12 +170,22 @@ class Source:
         if self.workers():
             # Workers that end with batches in hand may abort, which PyTorch would raise in this process.
             if self.iterator._worker_pids_set:
-                signal_handling._remove_worker_pids(id(self.iterator))
+                _utils.signal_handling._remove_worker_pids(id(self.iterator))
                 self.iterator._worker_pids_set = False
             self.thaw()
-            self.iterator._shutdown_workers()
-        self.freeze()
+            self.end_workers()
+        # The workers are forgotten first, since one that is stopped on its way out would never end.
         self.iterator = None
+        self.freeze()
+
+    def end_workers(self) -> None:
+        """PyTorch waits for each worker, and then terminates it."""
+        patches = Patches()
+        patches.set(_utils, "MP_STATUS_CHECK_INTERVAL", ENDING_SECONDS)
+        try:
+            self.iterator._shutdown_workers()
+        finally:
+            patches.undo()
 
 
 class PipelineSource(Source):

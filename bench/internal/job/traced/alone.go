@@ -40,7 +40,7 @@ func (a *alone) take(ctx context.Context) (result.Trial, error) {
 	}
 	for rank, r := range all {
 		a.perRank[rank].Images += r.Images
-		a.perRank[rank].Seconds += r.Seconds
+		a.perRank[rank].Seconds += replies{r}.pacedSeconds()
 		a.cpuSeconds[rank] += r.CPUSeconds
 	}
 	return a.source.trial(w, all, 0), nil
