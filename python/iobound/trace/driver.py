@@ -49,6 +49,8 @@ class Driver:
         self.is_ahead = False
         self.interrupted = False
         self.error = ""
+        # When the latest command came.
+        self.commanded = time.perf_counter()
 
     def step(self) -> int:
         return STEPS.count() if self.trains else self.fetches
@@ -143,7 +145,8 @@ class Driver:
             self.copies.freeze()
             source = self.source or self.own
             state = {"step": self.step(), "epoch_batches": source.epoch_batches, "other_loaders": len(self.others.replays)}
-            command = self.connection.exchange({**state, **reply})
+            command = self.connection.exchange({**state, **reply, "command_seconds": time.perf_counter() - self.commanded})
+            self.commanded = time.perf_counter()
             name, arguments = command["command"], command["arguments"]
             try:
                 if name != "train":

@@ -14,6 +14,8 @@ const (
 	mostWorkers    = 64
 	// Thread pools with less CPU time than this share of the workers' are not worth capping.
 	busyHelpers = 0.05
+	// Workers that keep this share of the CPUs busy have little to gain from more of them, or from longer queues.
+	fullCPUs = 0.85
 )
 
 // candidate is a fix to try. Its Code may be left to the hook.
@@ -22,12 +24,14 @@ type candidate struct {
 	variant
 }
 
+// setting is a change to DataLoader's arguments.
+func setting(name, text, code string, settings arguments) candidate {
+	return candidate{result.Tried{Name: name, Setting: text, Code: "DataLoader(..., " + code + ")"}, variant{settings: settings}}
+}
+
 // candidates lists the changes to the loader's settings that could help, the likeliest first.
 func candidates(t *result.Trace, p profile, onGPU, turnsCount bool) (all []candidate) {
 	l := t.DataLoader
-	setting := func(name, text, code string, settings arguments) {
-		all = append(all, candidate{result.Tried{Name: name, Setting: text, Code: "DataLoader(..., " + code + ")"}, variant{settings: settings}})
-	}
 	if l.Workers > 0 && t.WorkerCPUs > 0 && t.WorkerCPUs < min(t.CPUs, float64(l.Workers*len(t.Ranks))) {
 		text := fmt.Sprintf("Let the workers run on all %.0f CPUs, not on %.0f", t.CPUs, t.WorkerCPUs)
 		all = append(all, candidate{result.Tried{Name: "affinity", Setting: text}, variant{change: "affinity", options: arguments{"cpus": host.AllowedCPUs()}}})
@@ -44,23 +48,38 @@ func candidates(t *result.Trace, p profile, onGPU, turnsCount bool) (all []candi
 	if l.Workers == 0 {
 		settings["prefetch_factor"] = 2
 	}
-	setting("workers", text, fmt.Sprintf("num_workers=%d", workers), settings)
+	all = append(all, setting("workers", text, fmt.Sprintf("num_workers=%d", workers), settings))
 	if l.Workers > 0 && !l.PersistentWorkers && turnsCount {
-		setting("persistent_workers", "Keep the workers from one epoch to the next", "persistent_workers=True", arguments{"persistent_workers": true})
+		text := "Keep the workers from one epoch to the next"
+		all = append(all, setting("persistent_workers", text, "persistent_workers=True", arguments{"persistent_workers": true}))
 	}
 	if onGPU && !l.PinMemory {
 		all = append(all, pinning())
 	}
 	if l.Workers > 0 {
 		factor := 2 * l.PrefetchFactor
-		setting("prefetch_factor", "Let each worker get further ahead", fmt.Sprintf("prefetch_factor=%d", factor), arguments{"prefetch_factor": factor})
+		text := "Let each worker get further ahead"
+		all = append(all, setting("prefetch_factor", text, fmt.Sprintf("prefetch_factor=%d", factor), arguments{"prefetch_factor": factor}))
 	}
 	return all
 }
 
+// splitLongShots takes out more workers and longer queues, if the workers leave no CPU for those to use.
+func splitLongShots(all []candidate, t *result.Trace, busyCPUs float64) (likely, longShots []candidate) {
+	for _, c := range all {
+		workers, _ := c.settings["num_workers"].(int)
+		needsCPUs := workers > t.DataLoader.Workers || c.Name == "prefetch_factor"
+		if needsCPUs && t.DataLoader.Workers > 0 && busyCPUs >= fullCPUs*t.CPUs {
+			longShots = append(longShots, c)
+		} else {
+			likely = append(likely, c)
+		}
+	}
+	return likely, longShots
+}
+
 func pinning() candidate {
-	tried := result.Tried{Name: "pin_memory", Setting: "Pin the batches' memory, for a faster copy to the GPU", Code: "DataLoader(..., pin_memory=True)"}
-	return candidate{tried, variant{settings: arguments{"pin_memory": true}}}
+	return setting("pin_memory", "Pin the batches' memory, for a faster copy to the GPU", "pin_memory=True", arguments{"pin_memory": true})
 }
 
 // pipeline feeds the job from iobound.Loader.

@@ -5,51 +5,69 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
+	"strings"
 
 	"github.com/iobound/iobound/bench/internal/ranks"
-	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/internal/warnings"
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/host"
 	"github.com/iobound/iobound/internal/human"
-	"github.com/iobound/iobound/internal/student"
 )
 
-const (
-	// A fix gets fewestFixPairs of trials. One that looks like a gain gets more, until its interval reaches no further than exactGain.
-	fewestFixPairs, mostFixPairs = 2, 8
-	promisingGain, exactGain     = 1.05, 1.1
-	// fixSeconds is the time of all fixes' trials after which none gets more than it needs to be listed.
-	fixSeconds = 60
-	// A fix whose gain is in doubt, and below smallGain, is given up after doubtSeconds of its own trials.
-	smallGain, doubtSeconds = 1.2, 15
-)
+// A run should end within three minutes of the job's first batch. After exactSeconds, no fix gets more trials than it needs
+// to be listed. After longShotSeconds, none is begun that is unlikely to gain.
+const exactSeconds, longShotSeconds = 100, 130
 
 // TryFixes feeds the job from changed copies of its loader, each in turns with its own. A failure costs the advice, and not the run.
 func (s *Session) TryFixes(ctx context.Context) error {
 	all, err := s.allCandidates(ctx)
-	spent := 0.0
-	for _, c := range all {
-		if err != nil {
-			break
-		}
-		s.Progress.Wait("trying a fix: " + c.Name)
-		if err = s.try(ctx, c, &spent); s.failedBeyondEpoch() {
-			err = s.tryAfterRestart(ctx, c, &spent)
-		}
-		switch {
-		case errors.Is(err, errInapplicable):
-			err = nil
-		case errors.As(err, &refusal{}):
-			warnings.Add(s.out, "The fix %s could not be tried: %v.", c.Name, err)
-			err = s.training.closeCopy(ctx, &source{name: c.Name})
-		}
+	if err == nil {
+		err = s.tryAll(ctx, all)
 	}
 	if err != nil && ctx.Err() == nil && s.Group == nil {
 		warnings.Add(s.out, "Not all fixes were tried, since %v.", err)
 		return nil
+	}
+	return err
+}
+
+func (s *Session) tryAll(ctx context.Context, all []candidate) error {
+	likely, longShots := splitLongShots(all, s.out.Trace, s.profile.busyCPUs(s.out.Loader.ImagesPerSec))
+	for i, c := range slices.Concat(likely, longShots) {
+		if i >= len(likely) && s.Trials == 0 && s.spent() > longShotSeconds {
+			warnOfUntried(s.out, longShots[i-len(likely):])
+			break
+		}
+		if err := s.tryOrPassOver(ctx, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func warnOfUntried(out *result.Result, left []candidate) {
+	var codes []string
+	for _, c := range left {
+		codes = append(codes, c.Code)
+	}
+	warnings.Add(out, "There was no time to try %s. The workers already keep the CPUs busy, so expect no gain; --trials 4 tries every fix.",
+		strings.Join(codes, " or "))
+}
+
+// tryOrPassOver gives an error only if the job cannot go on.
+func (s *Session) tryOrPassOver(ctx context.Context, c candidate) error {
+	s.Progress.Wait("trying a fix: " + c.Name)
+	err := s.try(ctx, c)
+	if s.failedBeyondEpoch() {
+		err = s.tryAfterRestart(ctx, c)
+	}
+	switch {
+	case errors.Is(err, errInapplicable):
+		return nil
+	case errors.As(err, &refusal{}):
+		warnings.Add(s.out, "The fix %s could not be tried: %v.", c.Name, err)
+		return s.training.closeCopy(ctx, &source{name: c.Name})
 	}
 	return err
 }
@@ -75,23 +93,23 @@ func (s *Session) allCandidates(ctx context.Context) ([]candidate, error) {
 	}
 	all := append(candidates(t, s.profile, onGPU, s.own.turnsCount(s.Length)), decoding...)
 	if s.Program != "" {
-		// It comes last, since a job that cannot take batches on its GPU fails with it.
+		// It comes after the other likely ones, since a job that cannot take batches on its GPU fails with it.
 		all = append(all, pipeline(s.Program))
 	}
 	return all, cmp.Or(err, ctx.Err())
 }
 
-func (s *Session) tryAfterRestart(ctx context.Context, c candidate, spent *float64) error {
+func (s *Session) tryAfterRestart(ctx context.Context, c candidate) error {
 	if err := s.restart(ctx); err != nil {
 		return err
 	}
 	if err := s.warmUp(ctx); err != nil {
 		return err
 	}
-	return s.try(ctx, c, spent)
+	return s.try(ctx, c)
 }
 
-func (s *Session) try(ctx context.Context, c candidate, spent *float64) error {
+func (s *Session) try(ctx context.Context, c candidate) error {
 	if err := s.checkRoom(c); err != nil {
 		return err
 	}
@@ -105,11 +123,11 @@ func (s *Session) try(ctx context.Context, c candidate, spent *float64) error {
 	c.Code = cmp.Or(c.Code, opened.Code)
 	err = errEnded
 	if !s.training.hasEnded {
-		err = s.compare(ctx, &c.Tried, newLive(s.training, s.own, s.Length).Part, newLive(s.training, changed, s.Length).Part, spent)
+		err = s.compare(ctx, &c.Tried, newLive(s.training, s.own, s.Length).Part, newLive(s.training, changed, s.Length).Part)
 	}
 	if errors.Is(err, errEnded) {
 		c.Alone = true
-		err = s.compare(ctx, &c.Tried, newAlone(s.training.job, s.loader.source, s.Length, 0).Part, newAlone(s.training.job, changed, s.Length, 0).Part, spent)
+		err = s.compare(ctx, &c.Tried, newAlone(s.training.job, s.loader.source, s.Length, 0).Part, newAlone(s.training.job, changed, s.Length, 0).Part)
 	}
 	if err != nil {
 		return err
@@ -136,65 +154,4 @@ func (s *Session) checkRoom(c candidate) error {
 		return refusal{fmt.Sprintf("its batches may need %s of /dev/shm and memory, and %s is free", human.Bytes(need), human.Bytes(room))}
 	}
 	return err
-}
-
-func (s *Session) compare(ctx context.Context, tried *result.Tried, before, after *trial.Part, spent *float64) error {
-	rule := func() map[*trial.Part]int {
-		if more := s.morePairs(before.Trials, after.Trials, *spent); more > 0 {
-			return map[*trial.Part]int{before: more, after: more}
-		}
-		return nil
-	}
-	if err := (trial.Loop{}).Run(ctx, []*trial.Part{after, before}, rule); err != nil {
-		return err
-	}
-	*spent += secondsOf(before.Trials, after.Trials)
-	tried.Before, tried.After = before.Rate(), after.Rate()
-	return nil
-}
-
-// morePairs goes by the trials alone, and not by a clock, so that every iobound of a run decides alike.
-func (q Request) morePairs(before, after []result.Trial, spent float64) int {
-	taken := len(after)
-	if q.Trials > 0 || taken == 0 {
-		return cmp.Or(q.Trials, fewestFixPairs) - taken
-	}
-	gain := result.Measured(after).ImagesPerSec / result.Measured(before).ImagesPerSec
-	reach := math.Exp(student.PairedHalfWidth(logRates(before), logRates(after), 0.95))
-	unsure := taken == fewestFixPairs && leaveDoubt(pairGain(before[0], after[0]), pairGain(before[1], after[1]))
-	switch {
-	case taken >= mostFixPairs || gain < promisingGain && !unsure:
-		return 0
-	case taken == fewestFixPairs:
-		return 2
-	case gain <= reach && gain < smallGain && secondsOf(before, after) > doubtSeconds:
-		return 0
-	case gain <= reach || reach > exactGain && spent < fixSeconds:
-		return 2
-	}
-	return 0
-}
-
-// leaveDoubt is true of two pairs that disagree, unless both were losses. They are too few to say that there is no gain.
-func leaveDoubt(first, second float64) bool {
-	better, worse := max(first, second), min(first, second)
-	return better > 1 && better > exactGain*worse
-}
-
-func secondsOf(before, after []result.Trial) (seconds float64) {
-	for _, one := range slices.Concat(before, after) {
-		seconds += one.Seconds
-	}
-	return seconds
-}
-
-func pairGain(before, after result.Trial) float64 {
-	return float64(after.Images) / after.Seconds * before.Seconds / float64(before.Images)
-}
-
-func logRates(trials []result.Trial) (logs []float64) {
-	for _, one := range trials {
-		logs = append(logs, math.Log(float64(one.Images)/one.Seconds))
-	}
-	return logs
 }

@@ -40,6 +40,8 @@ type job struct {
 	// step is the job's count of training steps, and hasEnded is set once it has no more.
 	step                 int
 	hasEnded, hasCrashed bool
+	// seconds is the time of all commands so far. Unlike a clock, it is the same for every iobound of a run.
+	seconds float64
 
 	stop context.CancelFunc
 	// exited is closed when nothing of the job runs any more. Only then are ending and exit set.
@@ -241,6 +243,7 @@ func (j *job) share(own replies) (replies, error) {
 	}
 	all := slices.Concat(each...)
 	j.step = most(all, func(r reply) int { return r.Step })
+	j.seconds += most(all, func(r reply) float64 { return r.CommandSeconds })
 	for _, r := range all {
 		if r.Ended {
 			j.hasEnded = true

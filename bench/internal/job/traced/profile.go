@@ -37,9 +37,10 @@ func (j *job) timeSteps(ctx context.Context, length time.Duration) (events, erro
 	if err != nil {
 		return nil, err
 	}
-	// A worker spends its first batch on finding the steps.
+	// A worker spends its first batch on finding the steps. Opening took those, and the first that was timed.
 	const most = 1e4
-	if _, err := j.drain(ctx, s, window{count: max(s.round(), int(min(length.Seconds()/s.aloneSeconds, most)))}); err != nil {
+	timed := max(2, s.round(), int(min(length.Seconds()/s.aloneSeconds, most)))
+	if _, err := j.drain(ctx, s, window{count: timed - 1}); err != nil {
 		return nil, err
 	}
 	if err := j.closeCopy(ctx, s); err != nil {
@@ -137,6 +138,14 @@ func (p profile) waitShare() (share float64) {
 		share += s.Share * s.WaitMillis / s.MillisPerImage
 	}
 	return share
+}
+
+// busyCPUs is how many CPUs the workers keep busy at some rate.
+func (p profile) busyCPUs(imagesPerSec float64) (cpus float64) {
+	for _, s := range p.steps {
+		cpus += imagesPerSec * (s.MillisPerImage - s.WaitMillis) / 1000
+	}
+	return cpus
 }
 
 // workerCPUs counts the CPUs that any worker may run on.

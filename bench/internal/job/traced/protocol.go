@@ -44,6 +44,8 @@ type reply struct {
 	Step         int
 	EpochBatches int `json:"epoch_batches"`
 	OtherLoaders int `json:"other_loaders"`
+	// CommandSeconds is how long the command took.
+	CommandSeconds float64 `json:"command_seconds"`
 
 	// These are of a timed window.
 	Images, Batches, Steps int

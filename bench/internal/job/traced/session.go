@@ -98,6 +98,14 @@ func (s *Session) startJob(ctx context.Context) (err error) {
 	return nil
 }
 
+// spent is the time since the job's first batches, without that of starting it again.
+func (s *Session) spent() (seconds float64) {
+	for _, j := range s.jobs {
+		seconds += j.seconds
+	}
+	return seconds
+}
+
 // failedBeyondEpoch reports whether the job crashed after it got more batches than it expects of an epoch.
 func (s *Session) failedBeyondEpoch() bool {
 	return s.training.hasCrashed && s.training.hook.events().has("overran")

@@ -59,33 +59,6 @@ func TestKeepingTheWorkersIsTriedOnlyWhereItCouldGain(t *testing.T) {
 	}
 }
 
-func trials(seconds int, rates ...int) (all []result.Trial) {
-	for _, rate := range rates {
-		all = append(all, result.Trial{Images: rate * seconds, Seconds: float64(seconds)})
-	}
-	return all
-}
-
-func TestTwoPairsThatDisagreeGetMoreUnlessBothWereLosses(t *testing.T) {
-	for after, want := range map[[2]int]int{{64, 93}: 0, {80, 120}: 2, {120, 80}: 2, {99, 103}: 0} {
-		if got := (Request{}).morePairs(trials(1, 100, 100), trials(1, after[:]...), 0); got != want {
-			t.Errorf("%v: %d more pairs", after, got)
-		}
-	}
-}
-
-func TestASmallGainInDoubtGetsNoMoreThanItsTime(t *testing.T) {
-	for _, c := range []struct {
-		seconds int
-		after   []int
-		want    int
-	}{{1, []int{90, 130, 95, 125}, 2}, {2, []int{90, 130, 95, 125}, 0}, {2, []int{90, 200, 95, 190}, 2}} {
-		if got := (Request{}).morePairs(trials(c.seconds, 100, 100, 100, 100), trials(c.seconds, c.after...), 0); got != c.want {
-			t.Errorf("%+v: %d more pairs", c, got)
-		}
-	}
-}
-
 func TestTheDataIsFoundFromTheFilesThatWereRead(t *testing.T) {
 	for files, want := range map[string]string{
 		"/d/train/cat/a.JPEG /d/train/dog/b.png /usr/lib/x.py": "[/d/train]",
