@@ -1,7 +1,7 @@
 """Holds what iobound says of a training script against the same script run without it, and prints a row of a Markdown table.
 
 The script's arguments name its data as {data} and its workers as {workers}. It must take one optimizer step per batch.
-The unchanged script takes turns with iobound's trials of the job's rate, since a shared machine's speed can move by half within minutes.
+The runs without iobound come between its trials of the job's rate, since a shared machine's speed can move by half within minutes.
 The first fix that can be applied is then run in turns with the unchanged script.
 """
 
@@ -93,25 +93,44 @@ def check_fix(job: Job, fixes: list[dict[str, Any]], unchanged: PlainRun) -> str
     return f"{fixes.index(fix) + 1}. `{fix['name']}`, {compared(fix['gain'], gain, '.2f')}"
 
 
+class Truth:
+    """The runs without iobound. They do their imports while its job does, and the rest in its pauses."""
+
+    def __init__(self, job: Job) -> None:
+        plain = (job.a.script, job.data, job.a.workers)
+        self.steps = job.start_steps()
+        self.synthetic = job.start(*plain, "--synthetic")
+        self.unchanged = job.start(*plain)
+        self.shares: dict[str, float] = {}
+        # These are steps per second.
+        self.fed = 0.0
+        self.rates: list[float] = []
+
+    def take_turn(self) -> None:
+        if not self.rates:
+            self.begin()
+        self.rates.append(turn("unchanged", self.unchanged))
+
+    def begin(self) -> None:
+        for run in (self.steps, self.synthetic, self.unchanged):
+            run.hold()
+        self.fed = turn("synthetic", self.synthetic)
+        self.synthetic.kill()
+        self.shares = turn("steps", self.steps)
+        self.steps.kill()
+        turn("warming up", self.unchanged)
+
+
 def prove(job: Job) -> list[str]:
-    plain = (job.a.script, job.data, job.a.workers)
-    steps, synthetic, unchanged = job.start_steps(), job.start(*plain, "--synthetic"), job.start(*plain)
-    for run in (steps, synthetic, unchanged):
-        run.hold()
-    by_hand = turn("steps", steps)
-    steps.kill()
-    fed = turn("synthetic", synthetic)
-    synthetic.kill()
-    turn("warming up", unchanged)
-    rates: list[float] = []
-    result, verdict_seconds, seconds = trace(job.a.iobound, job.a.out, fill(*plain), lambda: rates.append(turn("unchanged", unchanged)))
-    gain = check_fix(job, result["verdict"].get("fixes") or [], unchanged)
+    truth = Truth(job)
+    result, verdict_seconds, seconds = trace(job.a.iobound, job.a.out, fill(job.a.script, job.data, job.a.workers), truth.take_turn)
+    gain = check_fix(job, result["verdict"].get("fixes") or [], truth.unchanged)
     batch = result["trace"]["data_loader"]["batch_size"]
     return [
         f"`{result['verdict']['bound']}`",
-        compared(result["achieved"]["images_per_sec"], statistics.mean(rates) * batch, ",.0f"),
-        compared(result["demand"]["images_per_sec"], fed * batch, ",.0f"),
-        worst_step(result["loader"]["steps"], by_hand),
+        compared(result["achieved"]["images_per_sec"], statistics.mean(truth.rates) * batch, ",.0f"),
+        compared(result["demand"]["images_per_sec"], truth.fed * batch, ",.0f"),
+        worst_step(result["loader"]["steps"], truth.shares),
         gain,
         f"{verdict_seconds:.0f} and {seconds:.0f}",
     ]
