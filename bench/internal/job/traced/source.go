@@ -28,6 +28,8 @@ type source struct {
 	startSeconds float64
 	// aloneSeconds and liveSeconds are its latest time for a batch: alone, and in the job.
 	aloneSeconds, liveSeconds float64
+	// isSettled is set once it has fed the job for a while.
+	isSettled bool
 }
 
 // window is a trial's plan, in batches.

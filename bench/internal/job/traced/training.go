@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/iobound/iobound/bench/result"
@@ -15,6 +16,9 @@ const (
 	// The job is warm once two windows in a row agree to within steadyRatio, or after maxWarmUps of them.
 	steadyRatio = 1.15
 	maxWarmUps  = 8
+	// A loader's queues are filling while its workers make fillingRatio times what the job takes. That is waited out for up to maxFillingRounds.
+	fillingRatio     = 1.1
+	maxFillingRounds = 4
 )
 
 // training lets the job take steps, on any source's batches.
@@ -72,8 +76,27 @@ func (t *training) replay(ctx context.Context, length time.Duration) (result.Tri
 	return result.Trial{Images: all.images(), Seconds: all.seconds()}, nil
 }
 
+// settle feeds the job from a source, untimed, until its queues have their lasting length. While they fill, the workers
+// take more CPU time than later, and every further batch needs new pinned memory, which holds the GPU up.
+func (t *training) settle(ctx context.Context, s *source) error {
+	if s.isSettled || s.Workers == 0 {
+		return nil
+	}
+	s.isSettled = true
+	for range maxFillingRounds {
+		all, err := t.train(ctx, s.name, window{count: max(2, s.round())})
+		if err != nil || !slices.ContainsFunc(all, func(r reply) bool { return r.MadeBatches > fillingRatio*float64(r.Batches) }) {
+			return err
+		}
+	}
+	return nil
+}
+
 // live times the job on a source's batches.
 func (t *training) live(ctx context.Context, s *source, length time.Duration) (result.Trial, replies, error) {
+	if err := t.settle(ctx, s); err != nil {
+		return result.Trial{}, nil, err
+	}
 	w := s.plan(length, max(s.liveSeconds, s.aloneSeconds, t.stepSeconds))
 	all, err := t.train(ctx, s.name, w)
 	if err != nil {
