@@ -80,6 +80,8 @@ func rateAnswer(r *result.Result) string {
 func fedAnswer(r *result.Result) string {
 	who := consumerOf(r)
 	switch {
+	case waitsSlightly(r):
+		return who.does("hardly waits", "hardly wait") + " for data."
 	case r.Achieved != nil:
 		return who.does("does", "do") + " not wait for data."
 	case standsIn(r):

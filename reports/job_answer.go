@@ -9,8 +9,16 @@ import (
 	"github.com/iobound/iobound/internal/human"
 )
 
-// A step with this share of the loader's time is named in the cause.
-const namedShare = 0.2
+const (
+	// A step with this share of the loader's time is named in the cause.
+	namedShare = 0.2
+	// A job that counts as fed is still told of a loss of this share of its time.
+	slightLoss = 0.05
+)
+
+func waitsSlightly(r *result.Result) bool {
+	return r.Trace != nil && r.Verdict.Bound == "gpu" && r.Verdict.GPUWaitShare >= slightLoss
+}
 
 // jobReason follows the answer. It may be empty.
 func jobReason(r *result.Result) string {
@@ -131,6 +139,8 @@ func jobAdvice(r *result.Result) string {
 		return "A timer can miss or overstate what waiting costs. Run without --observe to measure that, and to try fixes."
 	case v.Bound == "unclear":
 		return "Run again while nothing else uses the machine, or with longer trials: --duration 5s."
+	case waitsSlightly(r) && v.Fixes == nil:
+		return fmt.Sprintf("There is little to gain: even free data would save only %s of the time.", human.Percent(v.GPUWaitShare))
 	case v.Bound == "gpu" && v.Fixes == nil:
 		return "Nothing needs changing: faster loading would not speed training up."
 	case v.Fixes == nil && v.NoGain != nil:

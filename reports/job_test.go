@@ -23,6 +23,9 @@ var jobCases = []struct {
 	{"a traced job whose own process is the limit", func(r *result.Result) {
 		r.Demand.GPUs, r.Demand.Rate, r.Trace.GPUBusyShare, r.Loader.Tried = 1, r.Achieved.Rate, new(0.2), nil
 	}},
+	{"a traced job that loses a little", func(r *result.Result) {
+		r.Achieved.Rate, r.Demand.Rate, r.Loader.Tried, r.Trace.Timeline = steadyRate(430), steadyRate(465), nil, nil
+	}},
 	{"a traced loader alone", func(r *result.Result) {
 		r.Demand, r.Achieved, r.Storage, r.Pipeline, r.Trace.Timeline = nil, nil, nil, result.Pipeline{}, nil
 	}},
@@ -35,6 +38,10 @@ var jobCases = []struct {
 		r.Cluster = &result.Cluster{Nodes: 2, SlowestRank: 1, Stragglers: []result.Straggler{{Rank: 1, Part: "loader", Share: 0.5}}}
 	}},
 	{"an interrupted job", func(r *result.Result) { r.Interrupted, r.Loader.Steps = true, nil }},
+}
+
+func steadyRate(images int) result.Rate {
+	return result.Measured([]result.Trial{{Images: images, Seconds: 1}, {Images: images, Seconds: 1.001}})
 }
 
 func changedJob(t *testing.T, change func(*result.Result)) *result.Result {
