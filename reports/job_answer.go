@@ -20,6 +20,11 @@ func waitsSlightly(r *result.Result) bool {
 	return r.Trace != nil && r.Verdict.Bound == "gpu" && r.Verdict.GPUWaitShare >= slightLoss
 }
 
+// isOnlySlowed is true of a job whose loader's steps are known, and are not to blame.
+func isOnlySlowed(r *result.Result) bool {
+	return r.Verdict.Bound == "loader" && r.Verdict.Cause == "" && slices.Contains(r.Verdict.NoGain, "resize") && r.Loader.Steps != nil
+}
+
 // jobReason follows the answer. It may be empty.
 func jobReason(r *result.Result) string {
 	v := r.Verdict
@@ -36,6 +41,9 @@ func jobReason(r *result.Result) string {
 	var sentences []string
 	if cause := causeText(r); cause != "" {
 		sentences = append(sentences, "Cause: "+cause+".")
+	}
+	if isOnlySlowed(r) {
+		sentences = append(sentences, "Its batches come in time, but loading slows the training process down. Cheaper decoding did not change that.")
 	}
 	if c := r.Cluster; c != nil && c.Stragglers != nil {
 		sentences = append(sentences, capitalised(jobRankName(r, c.SlowestRank))+" holds the others up.")
@@ -143,6 +151,8 @@ func jobAdvice(r *result.Result) string {
 		return fmt.Sprintf("There is little to gain: even free data would save only %s of the time.", human.Percent(v.GPUWaitShare))
 	case v.Bound == "gpu" && v.Fixes == nil:
 		return "Nothing needs changing: faster loading would not speed training up."
+	case v.Fixes == nil && isOnlySlowed(r):
+		return "No change that was tried helps. Fewer workers, or batches of uint8, may leave the training process more time."
 	case v.Fixes == nil && v.NoGain != nil:
 		return "No change that was tried helps. This loader needs more CPUs, or less work per image."
 	}

@@ -26,6 +26,10 @@ var jobCases = []struct {
 	{"a traced job that loses a little", func(r *result.Result) {
 		r.Achieved.Rate, r.Demand.Rate, r.Loader.Tried, r.Trace.Timeline = steadyRate(430), steadyRate(465), nil, nil
 	}},
+	{"a traced job that loading only slows down", func(r *result.Result) {
+		r.Achieved.Rate, r.Demand.Rate, r.Achieved.DataWaitShare, r.Trace.Timeline = steadyRate(400), steadyRate(465), new(0.005), nil
+		r.Loader.Tried = []result.Tried{{Name: "resize", Before: steadyRate(400), After: steadyRate(408)}}
+	}},
 	{"a traced loader alone", func(r *result.Result) {
 		r.Demand, r.Achieved, r.Storage, r.Pipeline, r.Trace.Timeline = nil, nil, nil, result.Pipeline{}, nil
 	}},

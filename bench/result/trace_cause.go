@@ -23,7 +23,7 @@ var setUpCauses = []struct {
 	{"pin_memory", "transfer", 1.5},
 }
 
-// cause says why a traced job waits. It is empty if the loader's steps are not known.
+// cause says why a traced job waits. It is empty if the loader's steps are not known, or the trials speak against the costliest.
 func (r *Result) cause(loss gain) string {
 	for _, c := range setUpCauses {
 		gained := r.triedGain(c.fix)
@@ -38,8 +38,16 @@ func (r *Result) cause(loss gain) string {
 		return "transfer"
 	case costliest != "storage" && r.lacksWorkers(loss, share):
 		return "workers"
+	case costliest == "decode" && r.clearsDecoding():
+		return ""
 	}
 	return costliest
+}
+
+// clearsDecoding is true of a job that gets its batches in time, and that less decoding did not speed up. Loading slows its steps down in some other way.
+func (r *Result) clearsDecoding() bool {
+	vain := func(t Tried) bool { return t.Name == "resize" && !t.Alone && pairedGain(t.After, t.Before).value < minGain }
+	return *r.Achieved.DataWaitShare < negligibleWait && slices.ContainsFunc(r.Loader.Tried, vain)
 }
 
 // costliestWork sums the steps up by the cause that each stands for. Only waiting is the storage's fault.

@@ -49,12 +49,16 @@ func TestTheCauseOfATracedJob(t *testing.T) {
 		}
 	}
 	decoding := func() *Result { return tracedJob(500, 2000, Step{Name: "decode", Kind: "decode", Share: 1}) }
+	neverWaits := func(r *Result) { r.Achieved.DataWaitShare = new(0.005) }
 	for _, c := range []struct {
 		want string
 		job  *Result
 	}{
 		{"loader transform", elasticJob().withTried("resize", 1.02).withTried("workers", 1.1)},
 		{"loader decode", decoding().with(ceiling(3000))},
+		{"loader ", decoding().with(neverWaits).withTried("resize", 1.03)},
+		{"loader decode", decoding().with(neverWaits).withTried("resize", 1.6)},
+		{"loader transform", elasticJob().with(neverWaits).withTried("resize", 1.03)},
 		{"decode decode", decoding().with(ceiling(520))},
 		{"loader storage", tracedJob(100, 900, Step{Kind: "read", Share: 0.8, WaitMillis: 0.9}, Step{Kind: "decode", Share: 0.2}).withTried("workers", 4)},
 		{"loader decode", tracedJob(100, 900, Step{Kind: "read", Share: 0.8}, Step{Kind: "transform", Share: 0.2})}, // from the page cache
