@@ -174,6 +174,15 @@ func TestJobRatesAndStepsAreThoseOfTheRig(t *testing.T) {
 	}
 }
 
+func TestJobWhoseWorkersShareALockIsMeasured(t *testing.T) {
+	withJobs(t)
+	// Some worker holds the lock nearly all of the time, which allows 100 img/s.
+	r := traceJob(t, "--cmd-timeout 1m "+forFrameworks+"python rig.py --locked 10 --read 2 --step 10")
+	if rate := r.Achieved.ImagesPerSec; r.Verdict.Bound != "loader" || rate < 70 || rate > 120 || r.Loader.Tried == nil {
+		t.Errorf("%.0f img/s, %+v", rate, r.Verdict)
+	}
+}
+
 func TestJobThatIsFedGetsNoFix(t *testing.T) {
 	withJobs(t)
 	if v := traceJob(t, forRigs+"python rig.py --read 1 --step 40").Verdict; v.Bound != "gpu" || v.Cause != "" || v.Fixes != nil {

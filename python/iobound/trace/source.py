@@ -12,7 +12,7 @@ from typing import Any
 
 from torch.utils.data import _utils
 
-from . import made
+from . import locks, made
 from .loaders import length_of, plain_copy
 from .patches import Patches
 from .pipeline import Batches
@@ -155,7 +155,8 @@ class Source:
         """Stops the workers where they are, so that their queues neither fill nor drain."""
         if not self.frozen:
             self.frozen = True
-            self.signal(signal.SIGSTOP)
+            with locks.kept_from_workers():
+                self.signal(signal.SIGSTOP)
             if self.set_up is not None:
                 self.set_up.undo()
 
@@ -183,7 +184,8 @@ class Source:
         patches = Patches()
         patches.set(_utils, "MP_STATUS_CHECK_INTERVAL", ENDING_SECONDS)
         try:
-            self.iterator._shutdown_workers()
+            with locks.kept_from_workers():
+                self.iterator._shutdown_workers()
         finally:
             patches.undo()
 

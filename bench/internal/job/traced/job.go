@@ -200,7 +200,8 @@ func (j *job) ask(ctx context.Context, name string, args arguments) (replies, er
 		select {
 		case err = <-done:
 		case <-timeout:
-			return nil, j.failure(fmt.Errorf("the job did not finish a few steps in %v; if it is only that slow, raise --cmd-timeout", j.limit))
+			return nil, j.failure(fmt.Errorf("the job did not finish a few steps in %v; if it is only that slow, raise --cmd-timeout. "+
+				"If its workers share a lock on a file or in a Manager, one that was paused may hold it; watch the job with --observe", j.limit))
 		case <-j.exited:
 			err = errors.New("its processes are gone")
 		}

@@ -37,12 +37,16 @@ class Samples(Dataset):
     def __init__(self, a):
         self.a = a
         self.warp = Warp(a.warp)
+        self.lock = multiprocessing.Lock() if a.locked else None
 
     def __len__(self):
         return self.a.samples
 
     def __getitem__(self, index):
         time.sleep(self.a.read / 1000)
+        if self.lock:
+            with self.lock:
+                time.sleep(self.a.locked / 1000)
         if self.a.stall and random.random() < STALL_CHANCE:
             time.sleep(self.a.stall / 1000)
         for _ in range(self.a.threads and 20):
@@ -97,7 +101,7 @@ class InitWorker:
 
 def parse():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("read", "warp", "sharpen", "collate", "receive", "worker-start", "step", "slow-rank-read", "tuning", "stall"):
+    for name in ("read", "warp", "sharpen", "collate", "receive", "worker-start", "step", "slow-rank-read", "tuning", "stall", "locked"):
         parser.add_argument("--" + name, type=float, default=0)
     counts = {"samples": 100_000, "batch": 8, "workers": 2, "epochs": 10_000, "threads": 0, "validate": 0, "status": 0}
     for name, default in counts.items():
