@@ -79,6 +79,8 @@ TRANSFORM_MODULES = (
 LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), events.FOLDER, "<frozen")
 SUSPENDABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>")
+# These are methods, whatever their first argument is called.
+METHODS = ("__getitem__", "__getitems__", "__call__")
 
 
 def is_users(code: types.CodeType, module: str) -> bool:
@@ -107,7 +109,7 @@ def classify(code: types.CodeType, module: str, args: tuple[Any, ...]) -> Step |
         return None
     if step := reads_or_decodes(module, name):
         return step
-    is_method = bool(args) and code.co_varnames[:1] == ("self",)
+    is_method = bool(args) and (name in METHODS or code.co_varnames[:1] == ("self",))
     owner = type(args[0]) if is_method else None
     if owner is not None and name in ("__getitem__", "__getitems__") and any(base.__name__ == "Dataset" for base in owner.__mro__):
         return Step(f"{owner.__name__}.{name}", "other", *place_of(code, module))
