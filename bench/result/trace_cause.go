@@ -46,7 +46,9 @@ func (r *Result) cause(loss gain) string {
 
 // clearsDecoding is true of a job that gets its batches in time, and that less decoding did not speed up. Loading slows its steps down in some other way.
 func (r *Result) clearsDecoding() bool {
-	vain := func(t Tried) bool { return t.Name == "resize" && !t.Alone && pairedGain(t.After, t.Before).value < minGain }
+	vain := func(t Tried) bool {
+		return t.Name == "resize" && !t.Alone && pairedGain(t.After, t.Before).value < minGain
+	}
 	return *r.Achieved.DataWaitShare < negligibleWait && slices.ContainsFunc(r.Loader.Tried, vain)
 }
 
