@@ -7,7 +7,7 @@ import (
 
 	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/student"
+	"github.com/iobound/iobound/internal/rates"
 )
 
 // WorthTrying is the least gain in a stage that a verdict lists as a fix.
@@ -49,12 +49,5 @@ func untilGain(before *trial.Part, changes []*trial.Part) trial.StopRule {
 // gainInDoubt reports whether a change looks like a fix, and yet may gain nothing.
 func gainInDoubt(before, change *trial.Part) bool {
 	gain := change.Rate().ImagesPerSec / before.Rate().ImagesPerSec
-	return gain >= WorthTrying && math.Log(gain) <= student.PairedHalfWidth(logRates(before), logRates(change), earlyLevel)
-}
-
-func logRates(p *trial.Part) (logs []float64) {
-	for _, one := range p.Trials {
-		logs = append(logs, math.Log(float64(one.Images)/one.Seconds))
-	}
-	return logs
+	return gain >= WorthTrying && math.Log(gain) <= rates.PairedReach(before.Trials, change.Trials, earlyLevel)
 }

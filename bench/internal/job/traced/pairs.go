@@ -8,7 +8,7 @@ import (
 
 	"github.com/iobound/iobound/bench/internal/trial"
 	"github.com/iobound/iobound/bench/result"
-	"github.com/iobound/iobound/internal/student"
+	"github.com/iobound/iobound/internal/rates"
 )
 
 const (
@@ -41,7 +41,7 @@ func (q Request) morePairs(before, after []result.Trial, spent float64) int {
 		return cmp.Or(q.Trials, fewestFixPairs) - taken
 	}
 	gain := result.Measured(after).ImagesPerSec / result.Measured(before).ImagesPerSec
-	reach := math.Exp(student.PairedHalfWidth(logRates(before), logRates(after), 0.95))
+	reach := math.Exp(rates.PairedReach(before, after, 0.95))
 	unsure := taken == fewestFixPairs && leaveDoubt(pairGain(before[0], after[0]), pairGain(before[1], after[1]))
 	switch {
 	case taken >= mostFixPairs || gain < promisingGain && !unsure:
@@ -71,11 +71,4 @@ func secondsOf(before, after []result.Trial) (seconds float64) {
 
 func pairGain(before, after result.Trial) float64 {
 	return float64(after.Images) / after.Seconds * before.Seconds / float64(before.Images)
-}
-
-func logRates(trials []result.Trial) (logs []float64) {
-	for _, one := range trials {
-		logs = append(logs, math.Log(float64(one.Images)/one.Seconds))
-	}
-	return logs
 }
