@@ -76,8 +76,8 @@ func (t *training) replay(ctx context.Context, length time.Duration) (result.Tri
 	return result.Trial{Images: all.images(), Seconds: all.seconds()}, nil
 }
 
-// settle feeds the job from a source, untimed, until its queues have their lasting length. While they fill, the workers
-// take more CPU time than later, and every further batch needs new pinned memory, which holds the GPU up.
+// settle feeds the job from a source, untimed, until its queues have their lasting length. While they fill, the job
+// is slower than later: the workers take more CPU time, and further batches may need new pinned memory.
 func (t *training) settle(ctx context.Context, s *source) error {
 	if s.isSettled || s.Workers == 0 {
 		return nil
