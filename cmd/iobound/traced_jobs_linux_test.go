@@ -258,7 +258,7 @@ func TestJobWithASlowRankNamesIt(t *testing.T) {
 		withJobs(t)
 		launcher := mpirun(t)
 		launcher[len(launcher)-1] = "2"
-		script := fmt.Sprintf("RANK=$OMPI_COMM_WORLD_RANK WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 MASTER_PORT=%d exec python%s", freePort(t), rig)
+		script := fmt.Sprintf("RANK=$OMPI_COMM_WORLD_RANK WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 MASTER_PORT=%d exec python%s", testkit.ReservePort(t), rig)
 		testkit.Check(t, os.WriteFile("task.sh", []byte(script), 0o644))
 		check(t, runApart(t, forRigs+"sh task.sh", launcher...))
 	})

@@ -3,9 +3,12 @@ package objects
 import (
 	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
-	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,6 +33,7 @@ const identities = `{"identities": [
 // SeaweedFS is a real S3 server on loopback.
 type SeaweedFS struct {
 	Endpoint string
+	master   string // the URL of the server that hands out volumes
 	client   *s3.Client
 }
 
@@ -46,9 +50,13 @@ func StartSeaweedFS(tb testing.TB) *SeaweedFS {
 		"-master.volumeSizeLimitMB=256", "-volume.max=64", "-volume.minFreeSpace=0", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0",
 		"-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock",
 	}
-	ports := freePorts(tb, 8)
-	for i, name := range []string{"s3", "master", "volume", "filer"} {
-		args = append(args, fmt.Sprintf("-%s.port=%d", name, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", name, ports[2*i+1]))
+	urls := map[string]string{}
+	for _, name := range []string{"s3", "master", "volume", "filer"} {
+		port := testkit.ReservePort(tb)
+		grpcPort := testkit.ReservePort(tb)
+		urls[name] = fmt.Sprintf("http://127.0.0.1:%d", port)
+		args = append(args, fmt.Sprintf("-%s.port=%d", name, port), fmt.Sprintf("-%s.port.grpc=%d", name, grpcPort))
+		tb.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", name, grpcPort)) }) // no flag moves it
 	}
 	log, err := os.Create(filepath.Join(folder, "log"))
 	testkit.Check(tb, err)
@@ -59,47 +67,81 @@ func StartSeaweedFS(tb testing.TB) *SeaweedFS {
 	server.Stdout = log
 	server.Stderr = log
 	testkit.Check(tb, server.Start())
-	tb.Cleanup(func() { _ = server.Wait() }) // the context has killed it
+	tb.Cleanup(func() {
+		_ = server.Wait() // the context has killed it
+		if tb.Failed() {
+			tb.Logf("SeaweedFS's log:\n%s", testkit.Read(tb, log.Name()))
+		}
+	})
 
-	s := &SeaweedFS{Endpoint: fmt.Sprintf("http://127.0.0.1:%d", ports[0])}
+	s := &SeaweedFS{Endpoint: urls["s3"], master: urls["master"]}
 	UseEndpoint(tb, s.Endpoint)
 	s.client = s3.New(s3.Options{
 		BaseEndpoint: &s.Endpoint, UsePathStyle: true, Region: "us-east-1", Credentials: credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),
+		RetryMaxAttempts: 1, // a retry would hide a server that is not ready
 	})
-	if err := s.makeBuckets(tb.Context()); err != nil {
-		tb.Fatalf("SeaweedFS did not start: %v\n%s", err, testkit.Read(tb, log.Name()))
+	if err := s.waitUntilUp(tb.Context()); err != nil {
+		tb.Fatalf("SeaweedFS did not start: %v", err)
+	}
+	for _, name := range []string{Bucket, PublicBucket} {
+		testkit.Check(tb, s.makeBucket(tb.Context(), name))
 	}
 	return s
 }
 
-func freePorts(tb testing.TB, count int) (ports []int) {
-	tb.Helper()
-	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		testkit.Check(tb, err)
-		defer listener.Close()
-		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
+// waitUntilUp waits until the S3 server answers, and the master knows the volume server.
+func (s *SeaweedFS) waitUntilUp(ctx context.Context) error {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		err := s.checkUp(ctx)
+		if err == nil || time.Now().After(deadline) {
+			return err
+		}
 	}
-	return ports
 }
 
-// makeBuckets first waits until the server answers.
-func (s *SeaweedFS) makeBuckets(ctx context.Context) error {
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
-		_, err := s.client.ListBuckets(ctx, &s3.ListBucketsInput{}, func(o *s3.Options) { o.RetryMaxAttempts = 1 })
-		if err == nil {
-			break
-		}
-		if time.Now().After(deadline) {
-			return err
-		}
+func (s *SeaweedFS) checkUp(ctx context.Context) error {
+	if _, err := s.client.ListBuckets(ctx, &s3.ListBucketsInput{}); err != nil {
+		return err
 	}
-	for _, name := range []string{Bucket, PublicBucket} {
-		if _, err := s.client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &name}); err != nil {
-			return err
-		}
+	body, err := s.askMaster(ctx, "/dir/status")
+	if err != nil {
+		return err
+	}
+	var status struct{ Topology struct{ Free int } }
+	if err := json.Unmarshal(body, &status); err != nil {
+		return err
+	}
+	if status.Topology.Free == 0 {
+		return errors.New("no volume server has joined")
 	}
 	return nil
+}
+
+// makeBucket returns once the bucket takes writes. A master that has a volume refuses them until it is 15 s old,
+// and makes a second volume only after that.
+func (s *SeaweedFS) makeBucket(ctx context.Context, name string) error {
+	if _, err := s.client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &name}); err != nil {
+		return err
+	}
+	_, err := s.askMaster(ctx, "/vol/grow?count=2&collection="+name)
+	return err
+}
+
+func (s *SeaweedFS) askMaster(ctx context.Context, path string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.master+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s: %s: %s", path, response.Status, body)
+	}
+	return body, err
 }
 
 // Put stores files in a bucket.
