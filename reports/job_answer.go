@@ -82,6 +82,9 @@ func causeText(r *result.Result) string {
 	case "storage":
 		return "your loader spends most of its time waiting for reads"
 	case "workers":
+		if slices.ContainsFunc(r.Verdict.Fixes, func(f result.Fix) bool { return f.Name == "lock" }) {
+			return "your loader's workers wait for each other at a lock"
+		}
 		if t.DataLoader.Workers == 0 {
 			return "num_workers is 0, so loading and training take turns"
 		}

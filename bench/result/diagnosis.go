@@ -79,7 +79,7 @@ type Epoch struct {
 // Fix is a change that would speed training up.
 type Fix struct {
 	// Name is "workers", "straggler", "cpus", "readers", "order", "uint8", "pack", "resize", "cache", "loader" or "gpu_decode".
-	// For a traced job it may also be a name of Tried, "drop_transform" or "gpu_normalize".
+	// For a traced job it may also be a name of Tried, "drop_transform", "gpu_normalize" or "lock".
 	Name string `json:"name"`
 	// Setting says what to change, and Code has the lines to type.
 	Setting string `json:"setting"`

@@ -85,8 +85,12 @@ type Step struct {
 	Line int    `json:"line,omitempty"`
 }
 
-// sendStep is the name of the step in which a worker pickles a batch.
-const sendStep = "send to the training process"
+// The names of the steps in which a worker pickles a batch, and in which it waits for other processes.
+const (
+	sendStep    = "send to the training process"
+	lockStep    = "waiting for a lock"
+	managerStep = "calls to a Manager"
+)
 
 // Tried is a change that was timed in a loader, in turns with the unchanged one.
 type Tried struct {

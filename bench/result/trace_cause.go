@@ -9,6 +9,8 @@ const (
 	busyWorkers = 0.8
 	// spareCPUs is how many times its workers the CPUs must be for some to be idle.
 	spareCPUs = 1.5
+	// If workers wait for a lock for this share of their time, it is hardly ever free, and sets their rate.
+	saturatedLock = 0.2
 )
 
 // setUpCauses are faults in how the workers run, in the order in which they are looked for. Each is the cause
@@ -36,12 +38,25 @@ func (r *Result) cause(loss gain) string {
 	switch {
 	case t.DataLoader.Workers > 0 && t.ReceiveShare >= saturatedReceiver:
 		return "transfer"
-	case costliest != "storage" && r.lacksWorkers(loss, share):
+	case r.queuesAtLock(), costliest != "storage" && r.lacksWorkers(loss, share):
 		return "workers"
 	case costliest == "decode" && r.clearsDecoding():
 		return ""
 	}
 	return costliest
+}
+
+func (r *Result) queuesAtLock() bool {
+	return r.Loader.Workers > 1 && r.shareOfSteps(lockStep) >= saturatedLock
+}
+
+func (r *Result) shareOfSteps(names ...string) (share float64) {
+	for _, s := range r.Loader.Steps {
+		if slices.Contains(names, s.Name) {
+			share += s.Share
+		}
+	}
+	return share
 }
 
 // clearsDecoding is true of a job that gets its batches in time, and that less decoding did not speed up. Loading slows its steps down in some other way.

@@ -40,6 +40,10 @@ func (r *Result) tracedFixes(v *Verdict, loss gain) (fixes []Fix, noGain []strin
 	if v.Bound == "unclear" {
 		return nil, nil
 	}
+	if v.Cause == "workers" && r.queuesAtLock() {
+		setting := "Hold the lock for less of each sample, or give each worker its own copy of what it guards"
+		a.fixes = append(a.fixes, Fix{Name: "lock", Basis: "untested", Setting: setting})
+	}
 	if v.Bound != "gpu" && v.Bound != "transfer" {
 		a.deriveFromSteps(loss)
 		a.deriveFromRanks(loss)
@@ -112,8 +116,9 @@ func (r *Result) workersBusyShare() float64 {
 }
 
 // derive offers a fix that follows from measurements of the loader. A job that was only watched has too few for a figure.
+// Workers that wait for each other get none either: what one saves, it may spend on waiting longer.
 func (a *advisor) derive(f Fix, factor, loss gain) {
-	if a.Trace.Observed {
+	if a.Trace.Observed || a.shareOfSteps(lockStep, managerStep) >= leastStepShare {
 		f.Basis = "untested"
 		a.fixes = append(a.fixes, f)
 		return

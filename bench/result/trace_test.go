@@ -30,6 +30,11 @@ func elasticJob() *Result {
 	return tracedJob(100, 2000, Step{Name: "ElasticTransform", Kind: "transform", Share: 0.82}, Step{Name: "decode", Kind: "decode", Share: 0.18})
 }
 
+// sharingJob spends a share of its workers' time asleep in a step, and the rest on Warp.
+func sharingJob(step string, share float64) *Result {
+	return tracedJob(100, 900, Step{Name: "Warp", Kind: "transform", Share: 1 - share}, Step{Name: step, Kind: "other", Share: share, WaitMillis: 1})
+}
+
 func (r *Result) withTried(name string, gain float64) *Result {
 	rate := r.Achieved.ImagesPerSec
 	r.Loader.Tried = append(r.Loader.Tried, Tried{Name: name, Before: trialsAround(rate, 0.01, 4), After: trialsAround(gain*rate, 0.01, 4)})
@@ -64,6 +69,9 @@ func TestTheCauseOfATracedJob(t *testing.T) {
 		{"loader decode", tracedJob(100, 900, Step{Kind: "read", Share: 0.8}, Step{Kind: "transform", Share: 0.2})}, // from the page cache
 		{"loader collate", tracedJob(100, 900, Step{Kind: "collate", Share: 0.7}, Step{Kind: "decode", Share: 0.3})},
 		{"loader workers", decoding().with(func(r *Result) { r.Trace.CPUs = 64 }).withTried("workers", 3.9)},
+		{"loader workers", sharingJob(lockStep, 0.25)},
+		{"loader transform", sharingJob(lockStep, 0.15)},
+		{"loader transform", sharingJob(managerStep, 0.8)},
 		{"loader worker_start", elasticJob().withTried("persistent_workers", 2)},
 		{"loader threads", elasticJob().withTried("threads", 1.5)},
 		{"loader affinity", elasticJob().withTried("affinity", 7)},
@@ -102,6 +110,25 @@ func TestATracedJobIsPromisedOnlyWhatItsOwnLoaderShowed(t *testing.T) {
 	}
 	if watched := Judge(elasticJob().with(func(r *Result) { r.Trace.Observed = true })).Fixes; len(watched) != 1 || watched[0].Gain != 0 {
 		t.Errorf("a job that was only watched got %+v", watched)
+	}
+}
+
+func TestWorkersThatWaitForEachOtherArePromisedNoDerivedGain(t *testing.T) {
+	for _, c := range []struct {
+		want []string
+		job  *Result
+	}{
+		{[]string{"decode measured", "lock untested", "drop_transform untested"}, sharingJob(lockStep, 0.25).withTried("decode", 1.2)},
+		{[]string{"drop_transform untested"}, sharingJob(managerStep, 0.5)},
+		{[]string{"drop_transform derived"}, sharingJob(lockStep, 0.02)},
+	} {
+		var got []string
+		for _, f := range Judge(c.job).Fixes {
+			got = append(got, f.Name+" "+f.Basis)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%q, want %q", got, c.want)
+		}
 	}
 }
 

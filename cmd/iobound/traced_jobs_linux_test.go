@@ -174,13 +174,17 @@ func TestJobRatesAndStepsAreThoseOfTheRig(t *testing.T) {
 	}
 }
 
-func TestJobWhoseWorkersShareALockIsMeasured(t *testing.T) {
+func TestJobWhoseWorkersShareALockIsToldSo(t *testing.T) {
 	withJobs(t)
-	// Some worker holds the lock nearly all of the time, which allows 100 img/s.
-	r := traceJob(t, "--cmd-timeout 1m "+forFrameworks+"python rig.py --locked 10 --read 2 --step 10")
+	// Some worker holds the lock nearly all of the time, which allows 100 img/s. Each of the four waits for it 28 ms in 40.
+	r := traceJob(t, "--cmd-timeout 1m "+forFrameworks+"python rig.py --workers 4 --locked 10 --read 2 --step 10")
 	if rate := r.Achieved.ImagesPerSec; r.Verdict.Bound != "loader" || rate < 70 || rate > 120 || r.Loader.Tried == nil {
 		t.Errorf("%.0f img/s, %+v", rate, r.Verdict)
 	}
+	if share := stepNamed(t, r, "waiting for a lock", "other").Share; share < 0.4 || share > 0.8 || r.Verdict.Cause != "workers" {
+		t.Errorf("the lock has the share %.2f, and the cause is %s", share, r.Verdict.Cause)
+	}
+	testkit.WantText(t, succeed(t, "report "+defaultOut).stdout, "wait for each other at a lock", "Hold the lock for less")
 }
 
 func TestJobThatIsFedGetsNoFix(t *testing.T) {

@@ -32,6 +32,8 @@ class Discovery:
         self.stack = [outermost]
         self.shallow: set[types.CodeType] = set()
         self.calls = 0
+        # The acquire methods of multiprocessing's locks that were called. They are built in, so they have no code.
+        self.acquires: dict[int, Any] = {}
 
     def __enter__(self) -> Discovery:
         self.previous = sys.getprofile()
@@ -41,14 +43,16 @@ class Discovery:
     def __exit__(self, *_: Any) -> None:
         sys.setprofile(self.previous)
 
-    def follow(self, frame: types.FrameType, event: str, _: Any) -> None:
-        if event == "return" and len(self.stack) > 1:
-            self.stack.pop()
-        elif event == "call":
-            try:
+    def follow(self, frame: types.FrameType, event: str, argument: Any) -> None:
+        try:
+            if event == "return" and len(self.stack) > 1:
+                self.stack.pop()
+            elif event == "call":
                 self.enter(frame)
-            except Exception:  # it would be raised in the user's code
-                sys.setprofile(self.previous)
+            elif event == "c_call" and argument.__name__ == "acquire" and type(argument.__self__).__name__ == "SemLock":
+                self.acquires[id(argument)] = argument
+        except Exception:  # it would be raised in the user's code
+            sys.setprofile(self.previous)
 
     def enter(self, frame: types.FrameType) -> None:
         code, outer = frame.f_code, self.stack[-1]
@@ -66,3 +70,9 @@ class Discovery:
     def functions(self) -> list[types.FunctionType]:
         holders = gc.get_referrers(*self.codes) if self.codes else []
         return [holder for holder in holders if isinstance(holder, types.FunctionType) and holder.__code__ in self.codes]
+
+    def lock_attributes(self) -> list[dict[str, Any]]:
+        """Gives the attributes of the locks and shared values whose acquire was called."""
+        holders = gc.get_referrers(*self.acquires.values()) if self.acquires else []
+        candidates = [holder if isinstance(holder, dict) else getattr(holder, "__dict__", {}) for holder in holders]
+        return [attributes for attributes in candidates if id(attributes.get("acquire")) in self.acquires]

@@ -58,6 +58,10 @@ class Patches:
         self.undoings.append(functools.partial(setattr, owner, name, getattr(owner, name)))
         setattr(owner, name, value)
 
+    def set_item(self, owner: dict[str, Any], name: str, value: Any) -> None:
+        self.undoings.append(functools.partial(owner.__setitem__, name, owner[name]))
+        owner[name] = value
+
     def intercept(self, module: Any, name: str, handler: Handler) -> None:
         """Reaches callers that look the function up in its module. It may be a built-in one."""
         self.set(module, name, Intercepted(module, name, handler))

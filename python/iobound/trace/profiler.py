@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import fcntl
 import functools
 import inspect
 import io
@@ -63,6 +64,7 @@ class Profiler:
         method = "__iter__" if isinstance(dataset, IterableDataset) else "__getitem__"
         self.outermost = step_of(getattr(type(dataset), method, dataset), "other", f"{type(dataset).__name__}.{method}")
         self.functions: list[types.FunctionType] | None = None
+        self.lock_attributes: list[dict[str, Any]] = []
         self.classified: dict[tuple[Any, ...], Step | None] = {}
         self.fetches = 0
         self.files: list[str] = []
@@ -80,6 +82,7 @@ class Profiler:
             with self.patched(None), Discovery(self.outermost) as discovery:
                 batch = real(fetcher, indices)
             self.functions = discovery.functions()
+            self.lock_attributes = discovery.lock_attributes()
             return batch
         if (self.fetches - 2) % self.every:
             return real(fetcher, indices)
@@ -124,6 +127,10 @@ class Profiler:
                 patches.reroute(function, self.call)
         if "cv2" in sys.modules:
             patches.intercept(sys.modules["cv2"], "imdecode", functools.partial(self.timed, steps.DECODE))
+        for attributes in self.lock_attributes:
+            patches.set_item(attributes, "acquire", functools.partial(self.timed, steps.LOCK, attributes["acquire"]))
+        for name in ("flock", "lockf"):
+            patches.intercept(fcntl, name, functools.partial(self.timed, steps.LOCK))
         patches.set(fetcher, "collate_fn", functools.partial(self.timed, collate, fetcher.collate_fn))
 
     def open(self, real: Handler, /, *args: Any, **kwargs: Any) -> Any:

@@ -26,6 +26,9 @@ READ = Step("read", "read")
 DECODE = Step("decode", "decode")
 # Pillow's conversion to RGB belongs to decoding, unless a transform asks for it.
 CONVERT = Step("decode", "decode", form="function")
+# In these a worker waits for other processes, and not for storage. iobound's Go code knows them by name.
+LOCK = Step("waiting for a lock", "other")
+MANAGER = Step("calls to a Manager", "other")
 
 KNOWN = {
     ("PIL.Image", "open"): DECODE,
@@ -34,6 +37,9 @@ KNOWN = {
     ("torch.serialization", "load"): READ,
     ("numpy.lib.npyio", "load"): READ,
     ("numpy.lib._npyio_impl", "load"): READ,
+    ("multiprocessing.synchronize", "__enter__"): LOCK,
+    ("filelock._api", "__enter__"): LOCK,
+    ("filelock._api", "acquire"): LOCK,
 }
 READERS = {
     "boto3",
@@ -92,7 +98,7 @@ def place_of(code: types.CodeType, module: str) -> tuple[str, int]:
     return (code.co_filename, code.co_firstlineno) if is_users(code, module) else ("", 0)
 
 
-def reads_or_decodes(module: str, name: str) -> Step | None:
+def known_step(module: str, name: str) -> Step | None:
     package = module.partition(".")[0]
     if (module, name) in KNOWN:
         return KNOWN[module, name]
@@ -103,15 +109,21 @@ def reads_or_decodes(module: str, name: str) -> Step | None:
     return READ if package in READERS else None
 
 
+def derives_from(owner: type, name: str) -> bool:
+    return any(base.__name__ == name for base in owner.__mro__)
+
+
 def classify(code: types.CodeType, module: str, args: tuple[Any, ...]) -> Step | None:
     name = code.co_name
     if code.co_flags & SUSPENDABLE or not code.co_flags & inspect.CO_NEWLOCALS or name in COMPREHENSIONS:
         return None
-    if step := reads_or_decodes(module, name):
+    if step := known_step(module, name):
         return step
     is_method = bool(args) and (name in METHODS or code.co_varnames[:1] == ("self",))
     owner = type(args[0]) if is_method else None
-    if owner is not None and name in ("__getitem__", "__getitems__") and any(base.__name__ == "Dataset" for base in owner.__mro__):
+    if owner is not None and derives_from(owner, "BaseProxy"):
+        return LOCK if name in ("acquire", "__enter__") else MANAGER
+    if owner is not None and name in ("__getitem__", "__getitems__") and derives_from(owner, "Dataset"):
         return Step(f"{owner.__name__}.{name}", "other", *place_of(code, module))
     is_own = is_users(code, module)
     if not is_own and not any(mark in module for mark in TRANSFORM_MODULES):
@@ -148,6 +160,10 @@ def callable_object(target: Any, code: types.CodeType, module: str) -> Step | No
 
 def is_apart(inner: Step, outer: Step) -> bool:
     """Reports whether a step that runs inside another gets time of its own."""
+    if outer in (LOCK, MANAGER):
+        return False
+    if inner in (LOCK, MANAGER):
+        return True
     if outer.kind in ("read", "decode"):
         return inner is READ and outer.kind == "decode"
     if inner is READ or inner is DECODE or outer.kind == "other":

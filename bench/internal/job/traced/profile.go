@@ -14,8 +14,10 @@ import (
 const (
 	// Less waiting than this share of the loader's time is not shown as a step of its own.
 	negligibleWait = 0.01
-	// sendStep is known to package result by this name.
-	sendStep = "send to the training process"
+	// These steps are known to package result by their names.
+	sendStep    = "send to the training process"
+	lockStep    = "waiting for a lock"
+	managerStep = "calls to a Manager"
 )
 
 // profile sums up batches whose steps were timed.
@@ -123,7 +125,7 @@ func (sum stepSum) withWaitingApart() (apart stepSum) {
 		case s.Kind == "decode":
 			apart.add(timedStep{Name: "read", Kind: "read", WaitSeconds: s.WaitSeconds})
 			s.WaitSeconds = 0
-		case s.Kind == "other" && s.WaitSeconds > least:
+		case s.Kind == "other" && s.WaitSeconds > least && s.Name != lockStep && s.Name != managerStep:
 			apart.add(timedStep{Name: "waiting in " + s.Name, Kind: "read", File: s.File, Line: s.Line, WaitSeconds: s.WaitSeconds})
 			s.WaitSeconds = 0
 		}
