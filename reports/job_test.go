@@ -30,6 +30,13 @@ var jobCases = []struct {
 		r.Achieved.Rate, r.Demand.Rate, r.Achieved.DataWaitShare, r.Trace.Timeline = steadyRate(400), steadyRate(465), new(0.005), nil
 		r.Loader.Tried = []result.Tried{{Name: "resize", Before: steadyRate(400), After: steadyRate(408)}}
 	}},
+	{"a traced job whose workers share a lock", func(r *result.Result) {
+		r.Loader.Steps = []result.Step{
+			{Name: "waiting for a lock", Kind: "other", MillisPerImage: 6, WaitMillis: 6, Share: 0.6},
+			{Name: "decode", Kind: "decode", MillisPerImage: 4, Share: 0.4},
+		}
+		r.Loader.Tried = nil
+	}},
 	{"a traced loader alone", func(r *result.Result) {
 		r.Demand, r.Achieved, r.Storage, r.Pipeline, r.Trace.Timeline = nil, nil, nil, result.Pipeline{}, nil
 	}},

@@ -184,7 +184,6 @@ func TestJobWhoseWorkersShareALockIsToldSo(t *testing.T) {
 	if share := stepNamed(t, r, "waiting for a lock", "other").Share; share < 0.4 || share > 0.8 || r.Verdict.Cause != "workers" {
 		t.Errorf("the lock has the share %.2f, and the cause is %s", share, r.Verdict.Cause)
 	}
-	testkit.WantText(t, succeed(t, "report "+defaultOut).stdout, "wait for each other at a lock", "Hold the lock for less")
 }
 
 func TestJobThatIsFedGetsNoFix(t *testing.T) {
