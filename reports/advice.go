@@ -47,7 +47,7 @@ func advice(r *result.Result) string {
 		return unclearAdvice(r)
 	case v.Bound == "gpu":
 		return gpuAdvice(r)
-	case v.Bound != "loader" && slices.ContainsFunc(v.Fixes, func(f result.Fix) bool { return f.Name == "straggler" }):
+	case v.Bound != "loader" && hasFix(v, "straggler"):
 		return "Look at the slow ranks first: at other work on their nodes, their mounts and their shards. Then run again."
 	case v.Bound == "decode" && r.Pipeline.Engine == "nvjpeg":
 		return "The GPU's decoder alone is too slow. Check what the CPUs add with --engine hybrid, or use smaller images."
@@ -129,4 +129,8 @@ func storageAdvice(r *result.Result) string {
 
 func bytesPerSecond(r *result.Result, imagesPerSec float64) string {
 	return human.Bytes(int64(min(imagesPerSec*float64(r.Dataset.Bytes)/float64(max(r.Dataset.Images, 1)), 1e18)))
+}
+
+func hasFix(v *result.Verdict, name string) bool {
+	return slices.ContainsFunc(v.Fixes, func(f result.Fix) bool { return f.Name == name })
 }

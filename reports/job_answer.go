@@ -82,7 +82,7 @@ func causeText(r *result.Result) string {
 	case "storage":
 		return "your loader spends most of its time waiting for reads"
 	case "workers":
-		if slices.ContainsFunc(r.Verdict.Fixes, func(f result.Fix) bool { return f.Name == "lock" }) {
+		if hasFix(r.Verdict, "lock") {
 			return "your loader's workers wait for each other at a lock"
 		}
 		if t.DataLoader.Workers == 0 {

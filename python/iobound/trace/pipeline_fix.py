@@ -14,6 +14,7 @@ from torch.utils.data import BatchSampler, DistributedSampler, RandomSampler, Se
 
 from . import process
 from .changes import ObstacleError
+from .steps import derives_from
 from .tensor_decoding import is_torchvisions, per_channel, plain
 
 Arguments = dict[str, Any]
@@ -120,7 +121,7 @@ def recipe_arguments(steps: list[Any]) -> Arguments:
 
 def check_dataset(dataset: Any) -> None:
     name = type(dataset).__name__
-    is_folder = any(base.__name__ == "DatasetFolder" for base in type(dataset).__mro__) and is_torchvisions(type(dataset).__getitem__)
+    is_folder = derives_from(type(dataset), "DatasetFolder") and is_torchvisions(type(dataset).__getitem__)
     require(is_folder, f"it stands in for ImageFolder, and cannot tell what {name} does")
     require(is_torchvisions(dataset.loader), f"it cannot tell what the loader function of your {name} does")
     require(dataset.target_transform is None, "it has no target_transform")
