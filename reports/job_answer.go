@@ -51,6 +51,8 @@ func jobReason(r *result.Result) string {
 	switch reading := r.Storage.Rate(); {
 	case v.Bound == "storage" || v.Bound == "decode":
 		sentences = append(sentences, "iobound's own pipeline is no faster on this machine.")
+	case v.WaitsHidden:
+		sentences = append(sentences, "Its workers also wait, but they keep the CPUs full, so faster storage would gain little.")
 	case reading != nil && v.Cause != "storage" && reading.Interval[0] > r.Demand.ImagesPerSec:
 		sentences = append(sentences, "The disk is fast enough.")
 	}
@@ -114,6 +116,9 @@ func cpusText(cpus float64) string {
 // costliestSteps names the costliest step of the cause's kind, and the next of any kind if that is large too.
 func costliestSteps(r *result.Result) string {
 	steps := r.Loader.Steps
+	if r.Verdict.WaitsHidden {
+		steps = slices.DeleteFunc(slices.Clone(steps), func(s result.Step) bool { return s.Kind != r.Verdict.Cause && s.WaitMillis > s.MillisPerImage/2 })
+	}
 	first := slices.IndexFunc(steps, func(s result.Step) bool {
 		return s.Kind == r.Verdict.Cause || s.Kind == "other" && r.Verdict.Cause == "transform"
 	})

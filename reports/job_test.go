@@ -32,8 +32,16 @@ var jobCases = []struct {
 	}},
 	{"a traced job whose workers share a lock", func(r *result.Result) {
 		r.Loader.Steps = []result.Step{
-			{Name: "waiting for a lock", Kind: "other", MillisPerImage: 6, WaitMillis: 6, Share: 0.6},
-			{Name: "decode", Kind: "decode", MillisPerImage: 4, Share: 0.4},
+			{Name: "waiting for a lock", Kind: "other", MillisPerImage: 2.4, WaitMillis: 2.4, Share: 0.6},
+			{Name: "decode", Kind: "decode", MillisPerImage: 1.6, Share: 0.4},
+		}
+		r.Loader.Tried = nil
+	}},
+	{"a traced job whose workers hide their waits", func(r *result.Result) {
+		r.Loader.Workers, r.Trace.DataLoader.Workers = 16, 16
+		r.Loader.Steps = []result.Step{
+			{Name: "read", Kind: "read", MillisPerImage: 12, WaitMillis: 12, Share: 0.75},
+			{Name: "Warp", Kind: "transform", MillisPerImage: 4, Share: 0.25},
 		}
 		r.Loader.Tried = nil
 	}},

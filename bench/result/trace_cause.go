@@ -5,8 +5,6 @@ import "slices"
 const (
 	// A training process that needs this much of a CPU to receive batches cannot take them any faster.
 	saturatedReceiver = 0.8
-	// Workers that are at work for this share of the time are held up by nothing else.
-	busyWorkers = 0.8
 	// spareCPUs is how many times its workers the CPUs must be for some to be idle.
 	spareCPUs = 1.5
 	// If workers wait for a lock for this share of their time, it is hardly ever free, and sets their rate.
@@ -47,7 +45,7 @@ func (r *Result) cause(loss gain) string {
 }
 
 func (r *Result) queuesAtLock() bool {
-	return r.Loader.Workers > 1 && r.shareOfSteps(lockStep) >= saturatedLock
+	return r.Loader.Workers > 1 && r.shareOfSteps(lockStep) >= saturatedLock && !r.hidesWaits()
 }
 
 func (r *Result) shareOfSteps(names ...string) (share float64) {
@@ -67,15 +65,19 @@ func (r *Result) clearsDecoding() bool {
 	return *r.Achieved.DataWaitShare < negligibleWait && slices.ContainsFunc(r.Loader.Tried, vain)
 }
 
-// costliestWork sums the steps up by the cause that each stands for. Only waiting is the storage's fault.
+// costliestWork sums the steps up by the cause that each stands for. Only waiting that leaves CPUs idle is the storage's fault.
 func (r *Result) costliestWork() (cause string, share float64) {
 	shares := map[string]float64{}
+	hidden := r.hidesWaits()
 	for _, s := range r.Loader.Steps {
+		if hidden {
+			s.Share -= s.waitShare()
+			s.WaitMillis = 0
+		}
 		switch {
 		case s.Kind == "read":
-			waiting := s.Share * s.WaitMillis / max(s.MillisPerImage, 1e-9)
-			shares["storage"] += waiting
-			shares["decode"] += s.Share - waiting
+			shares["storage"] += s.waitShare()
+			shares["decode"] += s.Share - s.waitShare()
 		case s.Name == sendStep:
 			shares["transfer"] += s.Share
 		case s.Kind == "other":
@@ -84,6 +86,7 @@ func (r *Result) costliestWork() (cause string, share float64) {
 			shares[s.Kind] += s.Share
 		}
 	}
+	shares["storage"] = min(shares["storage"], 1-r.cpusBusyShare())
 	for _, name := range []string{"decode", "transform", "storage", "collate", "transfer"} {
 		if shares[name] > share {
 			cause, share = name, shares[name]
@@ -105,13 +108,6 @@ func (r *Result) lacksWorkers(loss gain, costliestShare float64) bool {
 	}
 	unsuited := spareCPUs*workers <= t.CPUs || workers >= spareCPUs*t.CPUs && r.waitShareOfSteps() < 0.5
 	return unsuited && gained >= minStageGain && gained >= nearly*min(loss.value, 1/(1-costliestShare))
-}
-
-func (r *Result) waitShareOfSteps() (share float64) {
-	for _, s := range r.Loader.Steps {
-		share += s.Share * s.WaitMillis / max(s.MillisPerImage, 1e-9)
-	}
-	return share
 }
 
 // triedGain is that of a change in the job's rate, or 1 if it was not tried or may gain nothing.

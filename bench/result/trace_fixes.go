@@ -99,26 +99,11 @@ func (r *Result) without(share float64) gain {
 	})
 }
 
-// workersBusyShare is the share of the loader's time that its steps account for. The rest goes on starting workers, or on their waiting for each other.
-func (r *Result) workersBusyShare() float64 {
-	var computing, whole float64
-	for _, s := range r.Loader.Steps {
-		computing += s.MillisPerImage - s.WaitMillis
-		whole += s.MillisPerImage
-	}
-	t := r.Trace
-	workers := float64(max(r.Loader.Workers, len(t.Ranks)))
-	busy := r.Loader.ImagesPerSec / 1000 * max(whole/workers, computing/max(cmp.Or(t.WorkerCPUs, t.CPUs), 1))
-	if busy >= busyWorkers {
-		return 1
-	}
-	return busy
-}
-
 // derive offers a fix that follows from measurements of the loader. A job that was only watched has too few for a figure.
 // Workers that wait for each other get none either: what one saves, it may spend on waiting longer.
+// Nor do those whose waits are hidden, since with less to compute those waits would count again.
 func (a *advisor) derive(f Fix, factor, loss gain) {
-	if a.Trace.Observed || a.shareOfSteps(lockStep, managerStep) >= leastStepShare {
+	if a.Trace.Observed || a.shareOfSteps(lockStep, managerStep) >= leastStepShare || a.hidesWaits() {
 		f.Basis = "untested"
 		a.fixes = append(a.fixes, f)
 		return

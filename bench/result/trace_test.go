@@ -35,6 +35,16 @@ func sharingJob(step string, share float64) *Result {
 	return tracedJob(100, 900, Step{Name: "Warp", Kind: "transform", Share: 1 - share}, Step{Name: step, Kind: "other", Share: share, WaitMillis: 1})
 }
 
+// crowdedJob has more workers than its 8 CPUs. They are asleep in a step for a share of their time, and spend the rest on Warp.
+func crowdedJob(workers int, step Step) *Result {
+	step.WaitMillis = 1
+	r := tracedJob(100, 9000, step, Step{Name: "Warp", Kind: "transform", Share: 1 - step.Share})
+	r.Loader.Workers, r.Trace.DataLoader.Workers = workers, workers
+	rate := 100 * min(float64(workers)/8, 0.9/(1-step.Share))
+	r.Achieved.Rate, r.Loader.Rate = trialsAround(rate, 0.01, 4), trialsAround(rate, 0.01, 6)
+	return r
+}
+
 func (r *Result) withTried(name string, gain float64) *Result {
 	rate := r.Achieved.ImagesPerSec
 	r.Loader.Tried = append(r.Loader.Tried, Tried{Name: name, Before: trialsAround(rate, 0.01, 4), After: trialsAround(gain*rate, 0.01, 4)})
@@ -87,6 +97,33 @@ func TestTheCauseOfATracedJob(t *testing.T) {
 		if v := Judge(c.job); v.Bound+" "+v.Cause != c.want {
 			t.Errorf("%s %s, want %s", v.Bound, v.Cause, c.want)
 		}
+	}
+}
+
+func TestWaitsAreToBlameOnlyAsFarAsTheyLeaveCPUsIdle(t *testing.T) {
+	for _, c := range []struct {
+		workers      int
+		step         Step
+		cause, basis string
+		hidden       bool
+	}{
+		{8, Step{Kind: "read", Share: 0.7}, "storage", "derived", false},
+		{16, Step{Kind: "read", Share: 0.7}, "storage", "derived", false},   // free reads give 1.67x, and no Warp 1.43x
+		{14, Step{Kind: "read", Share: 0.6}, "transform", "derived", false}, // 1.43x and 1.67x
+		{64, Step{Kind: "read", Share: 0.7}, "transform", "untested", true},
+		{256, Step{Kind: "read", Share: 0.89}, "transform", "untested", true},
+		{64, Step{Kind: "read", Share: 0.1}, "transform", "derived", false},
+		{64, Step{Name: lockStep, Kind: "other", Share: 0.3}, "transform", "untested", true},
+	} {
+		v := Judge(crowdedJob(c.workers, c.step))
+		if v.Cause != c.cause || v.WaitsHidden != c.hidden || v.Fixes[0].Name != "drop_transform" || v.Fixes[0].Basis != c.basis {
+			t.Errorf("%+v: %+v", c, v)
+		}
+	}
+	decoding := crowdedJob(64, Step{Name: lockStep, Kind: "other", Share: 0.6})
+	decoding.Loader.Steps[1].Kind = "decode"
+	if v := Judge(decoding); v.Cause != "decode" {
+		t.Errorf("with a lock's waits hidden by decoding: %+v", v)
 	}
 }
 

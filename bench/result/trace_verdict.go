@@ -30,6 +30,7 @@ func (r *Result) judgeTrace() *Verdict {
 	}
 	if v.Bound == "loader" {
 		v.Cause = r.cause(loss)
+		v.WaitsHidden = r.hidesWaits()
 	}
 	v.TrainerBound = v.Bound == "gpu" && t.GPUBusyShare != nil && *t.GPUBusyShare < idleGPU
 	r.holdAgainstCeiling(v)

@@ -12,6 +12,8 @@ type Verdict struct {
 	Cause string `json:"cause,omitempty"`
 	// TrainerBound is set if data is not a traced job's limit, and its GPUs are still mostly idle.
 	TrainerBound bool `json:"trainer_bound,omitempty"`
+	// WaitsHidden is set if a traced job's workers often wait, and still keep the CPUs full.
+	WaitsHidden bool `json:"waits_hidden,omitempty"`
 	// SlowestStage is the machine's, "storage", "decode" or "transfer", whether or not it is slow enough to matter.
 	SlowestStage string `json:"slowest_stage"`
 	// SupplyImagesPerSec is what the machine can deliver with Workers, which use all its CPUs, unless SupplyFrom is set.

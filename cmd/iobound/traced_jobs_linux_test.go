@@ -125,6 +125,15 @@ func TestJobRigsNameTheirCauses(t *testing.T) {
 	}
 }
 
+func TestJobWhoseWorkersHideTheirReadsIsNotBlamedOnStorage(t *testing.T) {
+	withJobs(t)
+	// Reading takes most of each worker's time, and would allow 1,140 img/s. Warp fills the two CPUs at 500.
+	r := traceJob(t, forFrameworks+"python rig.py --workers 16 --read 10 --warp 4 --step 2")
+	if v := r.Verdict; v.Cause != "transform" || slices.Contains(fixNames(r), "pack") {
+		t.Errorf("cause %s, fixes %v", v.Cause, fixNames(r))
+	}
+}
+
 func TestJobsBacklogFromItsWarmUpIsNotTakenForSpeed(t *testing.T) {
 	withJobs(t)
 	// The workers give 100 img/s, in rounds of 0.64 s. They fill their queues during one slow step.
