@@ -125,12 +125,19 @@ func TestJobRigsNameTheirCauses(t *testing.T) {
 	}
 }
 
-func TestJobWhoseWorkersHideTheirReadsIsNotBlamedOnStorage(t *testing.T) {
-	withJobs(t)
-	// Reading takes most of each worker's time, and would allow 1,140 img/s. Warp fills the two CPUs at 500.
-	r := traceJob(t, forFrameworks+"python rig.py --workers 16 --read 10 --warp 4 --step 2")
-	if v := r.Verdict; v.Cause != "transform" || slices.Contains(fixNames(r), "pack") {
-		t.Errorf("cause %s, fixes %v", v.Cause, fixNames(r))
+func TestJobThatFillsItsCPUsIsNotBlamedOnStorage(t *testing.T) {
+	for name, flags := range map[string]string{
+		// Reading takes most of each worker's time, and would allow 1,140 img/s. Warp fills the two CPUs at 500.
+		"many workers": "--workers 16 --read 10 --warp 4",
+		"a thread":     "--in-thread 8",
+	} {
+		t.Run(name, func(t *testing.T) {
+			withJobs(t)
+			r := traceJob(t, forFrameworks+"python rig.py --step 2 "+flags)
+			if v := r.Verdict; v.Cause != "transform" || slices.Contains(fixNames(r), "pack") {
+				t.Errorf("cause %s, fixes %v", v.Cause, fixNames(r))
+			}
+		})
 	}
 }
 

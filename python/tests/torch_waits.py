@@ -1,11 +1,15 @@
-"""Telling a worker's waits for other processes from its waits for storage."""
+"""Telling a worker's waits for other processes and threads from its waits for storage."""
 
 import contextlib
 import fcntl
 import multiprocessing
+import subprocess
+import sys
 import tempfile
 import threading
+import time
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import filelock
@@ -15,6 +19,7 @@ from iobound.trace import events, profiler
 from iobound.trace.patches import Patches
 
 HELD_SECONDS = 0.1
+WORK_SECONDS = 0.1
 
 
 class Guarded(torch.utils.data.Dataset):
@@ -35,8 +40,14 @@ def hold(guard, taken):
         threading.Event().wait(HELD_SECONDS)
 
 
-def waits_of(use, guard=contextlib.nullcontext):
-    """Gives each step's seconds asleep in a timed batch, which starts while another thread is inside the guard."""
+def spin():
+    end = time.thread_time() + WORK_SECONDS
+    while time.thread_time() < end:
+        pass
+
+
+def timed_batch(use, guard=contextlib.nullcontext):
+    """Gives what is reported of a batch, which starts while another thread is inside the guard."""
     dataset, patches, taken = Guarded(use), Patches(), threading.Event()
     holder = threading.Thread(target=hold, args=(guard, taken))
     with mock.patch.object(events, "write") as write, contextlib.ExitStack() as stack:
@@ -49,7 +60,11 @@ def waits_of(use, guard=contextlib.nullcontext):
         taken.wait()
         next(batches)
     write.assert_called_once()
-    return {step["name"]: step["wait_seconds"] for step in write.call_args.kwargs["steps"]}
+    return write.call_args.kwargs
+
+
+def waits_of(use, guard=contextlib.nullcontext):
+    return {step["name"]: step["wait_seconds"] for step in timed_batch(use, guard)["steps"]}
 
 
 class WaitsTest(unittest.TestCase):
@@ -102,3 +117,34 @@ class WaitsTest(unittest.TestCase):
             names = manager.list(["a.jpg"])
             waits = waits_of(lambda: names[0])
         self.assertEqual([name for name in waits if "Manager" in name or "Proxy" in name], ["calls to a Manager"])
+
+
+class DelegatedWorkTest(unittest.TestCase):
+    def test_what_threads_compute_is_reported(self):
+        pool = ThreadPoolExecutor(1)
+        self.addCleanup(pool.shutdown)
+
+        def in_lasting_pool():
+            pool.submit(spin).result()
+
+        def in_new_thread():
+            thread = threading.Thread(target=spin)
+            thread.start()
+            thread.join()
+
+        for use in (in_lasting_pool, in_new_thread):
+            with self.subTest(use.__name__):
+                batch = timed_batch(use)
+                self.assertGreater(batch["helper_seconds"], 0.9 * WORK_SECONDS)
+                self.assertGreater(batch["awaited_threads"], 0)
+
+    def test_what_a_program_computes_is_reported(self):
+        command = [sys.executable, "-c", f"import time\nwhile time.process_time() < {WORK_SECONDS}: pass"]
+        batch = timed_batch(lambda: subprocess.run(command, check=True))
+        self.assertGreater(batch["program_seconds"], 0.9 * WORK_SECONDS)
+        self.assertEqual(batch["awaited_threads"], 0)
+
+    def test_what_they_sleep_is_not(self):
+        with ThreadPoolExecutor(1) as pool:
+            batch = timed_batch(lambda: pool.submit(subprocess.run, ["sleep", "0.3"], check=True).result())
+        self.assertLess(batch["helper_seconds"] + batch["program_seconds"], WORK_SECONDS)

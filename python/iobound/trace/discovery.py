@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import inspect
 import sys
+import threading
 import types
 from typing import Any
 
@@ -34,6 +35,8 @@ class Discovery:
         self.calls = 0
         # The acquire methods of multiprocessing's locks that were called. They are built in, so they have no code.
         self.acquires: dict[int, Any] = {}
+        # The most other threads that there were while this one waited for any.
+        self.awaited_threads = 0
 
     def __enter__(self) -> Discovery:
         self.previous = sys.getprofile()
@@ -61,7 +64,10 @@ class Discovery:
             if code in self.shallow and self.calls > ENOUGH_CALLS:
                 sys.setprofile(self.previous)
             self.shallow.add(code)
-        step = steps.classify(code, frame.f_globals.get("__name__") or "", arguments_of(frame))
+        module = frame.f_globals.get("__name__") or ""
+        if module == "threading" and code.co_name in ("wait", "join"):  # futures, queues and pools all end up here
+            self.awaited_threads = max(self.awaited_threads, 1, threading.active_count() - 1)
+        step = steps.classify(code, module, arguments_of(frame))
         if step is not None and steps.is_apart(step, outer):
             self.codes.add(code)
             outer = step

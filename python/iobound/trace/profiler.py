@@ -11,14 +11,13 @@ import io
 import os
 import sys
 import threading
-import time
 import types
 from collections.abc import Iterator
 from typing import Any
 
 from torch.utils.data import IterableDataset, get_worker_info
 
-from . import batches, events, made, process, steps
+from . import batches, events, helpers, made, process, steps
 from .discovery import Discovery
 from .patches import Handler, Patches
 from .steps import Step
@@ -45,15 +44,6 @@ def step_of(function: Any, kind: str, name: str) -> Step:
     return Step(name or getattr(function, "__name__", type(function).__name__).strip("<>"), kind, *place)
 
 
-def sender_cpu_seconds() -> float:
-    """Gives the CPU time of the threads that pickle a worker's batches."""
-    seconds = 0.0
-    for thread in threading.enumerate():
-        if thread.name == "QueueFeederThread" and thread.ident and get_worker_info() and hasattr(time, "pthread_getcpuclockid"):
-            seconds += time.clock_gettime(time.pthread_getcpuclockid(thread.ident))
-    return seconds
-
-
 class Profiler:
     def __init__(self, dataset: Any, options: dict[str, Any]) -> None:
         self.dataset = dataset
@@ -65,6 +55,7 @@ class Profiler:
         self.outermost = step_of(getattr(type(dataset), method, dataset), "other", f"{type(dataset).__name__}.{method}")
         self.functions: list[types.FunctionType] | None = None
         self.lock_attributes: list[dict[str, Any]] = []
+        self.awaited_threads = 0
         self.classified: dict[tuple[Any, ...], Step | None] = {}
         self.fetches = 0
         self.files: list[str] = []
@@ -83,6 +74,7 @@ class Profiler:
                 batch = real(fetcher, indices)
             self.functions = discovery.functions()
             self.lock_attributes = discovery.lock_attributes()
+            self.awaited_threads = discovery.awaited_threads
             return batch
         if (self.fetches - 2) % self.every:
             return real(fetcher, indices)
@@ -91,16 +83,17 @@ class Profiler:
     def timed_fetch(self, real: Handler, fetcher: Any, indices: Any) -> Any:
         self.opens = 0
         with self.patched(fetcher):
-            before = time.process_time() - time.thread_time() - sender_cpu_seconds()
+            pools_before, programs_before = helpers.pool_seconds(), helpers.program_seconds()
             watch = self.watch = Stopwatch(self.outermost)
             try:
                 batch = real(fetcher, indices)
             finally:
                 self.watch = None
                 watch.stop()
-            helpers = time.process_time() - time.thread_time() - sender_cpu_seconds() - before
+            pools = max(0, helpers.pool_seconds() - pools_before)
+            programs = helpers.program_seconds() - programs_before
         try:
-            self.report(watch, batches.count_samples(batch, self.batch_size), helpers)
+            self.report(watch, batches.count_samples(batch, self.batch_size), pools, programs)
         except Exception:
             events.write_fault()
         return batch
@@ -158,8 +151,8 @@ class Profiler:
         finally:
             watch.leave()
 
-    def report(self, watch: Stopwatch, images: int, helper_seconds: float) -> None:
-        sent = (sender_cpu_seconds(), self.fetches)
+    def report(self, watch: Stopwatch, images: int, pool_seconds: float, program_seconds: float) -> None:
+        sent = (helpers.sender_seconds(), self.fetches)
         worker = get_worker_info()
         events.write(
             "steps",
@@ -169,7 +162,9 @@ class Profiler:
             steps=[
                 {**step._asdict(), "cpu_seconds": seconds, "wait_seconds": watch.waiting[step]} for step, seconds in watch.computing.items()
             ],
-            helper_seconds=max(0, helper_seconds),
+            helper_seconds=pool_seconds,
+            program_seconds=program_seconds,
+            awaited_threads=self.awaited_threads,
             send_seconds=(sent[0] - self.sent[0]) / (sent[1] - self.sent[1]),
             cpus=process.allowed_cpus(),
             opens=self.opens,

@@ -88,9 +88,13 @@ func describeSteps(out *result.Result, timed events, ofRank func(int) events) pr
 	if out.Cluster != nil && out.Cluster.Stragglers != nil {
 		timed = ofRank(out.Cluster.SlowestRank)
 	}
-	p := newProfile(timed)
+	p := newProfile(timed, cpusPerWorker(out))
 	out.Loader.Steps, t.HelperShare = p.steps, p.helperShare
 	return p
+}
+
+func cpusPerWorker(out *result.Result) float64 {
+	return out.Trace.CPUs / float64(max(out.Loader.Workers, len(out.Trace.Ranks)))
 }
 
 func warnOfHook(out *result.Result, seen events) {

@@ -32,6 +32,9 @@ type event struct {
 	CPUs          []int
 	Opens         int
 	Files         []string
+	// ProgramSeconds is the CPU time of the programs that the worker ran. AwaitedThreads counts the Python threads that it waits for.
+	ProgramSeconds float64 `json:"program_seconds"`
+	AwaitedThreads int     `json:"awaited_threads"`
 
 	// These are of "span", which sums up some steps of a job that is watched.
 	Epoch   int

@@ -11,15 +11,6 @@ import (
 	"github.com/iobound/iobound/bench/result"
 )
 
-const (
-	// Less waiting than this share of the loader's time is not shown as a step of its own.
-	negligibleWait = 0.01
-	// These steps are known to package result by their names.
-	sendStep    = "send to the training process"
-	lockStep    = "waiting for a lock"
-	managerStep = "calls to a Manager"
-)
-
 // profile sums up batches whose steps were timed.
 type profile struct {
 	steps []result.Step
@@ -64,18 +55,30 @@ func (all events) labelled(labels ...string) events {
 	return slices.DeleteFunc(slices.Clone(all), func(e event) bool { return !slices.Contains(labels, e.Label) })
 }
 
-func newProfile(batches events) (p profile) {
+// delegatedSeconds is the least time that the worker can have waited for threads and programs to compute.
+// Threads that it does not wait for are left out: native pools spin while it waits for something else.
+func (e event) delegatedSeconds(cpusPerWorker float64) float64 {
+	if e.AwaitedThreads <= 0 {
+		return e.ProgramSeconds
+	}
+	atOnce := max(1, min(float64(e.AwaitedThreads), cpusPerWorker))
+	return (e.ProgramSeconds + e.HelperSeconds) / atOnce
+}
+
+func newProfile(batches events, cpusPerWorker float64) (p profile) {
 	var sum stepSum
-	var images, helpers, opens float64
+	var images, helpers, delegated, opens float64
 	for _, b := range batches {
 		images += float64(b.Images)
 		helpers += b.HelperSeconds
+		delegated += b.delegatedSeconds(cpusPerWorker)
 		opens += float64(b.Opens)
 		for _, s := range b.Steps {
 			sum.add(s)
 		}
 		sum.add(timedStep{Name: sendStep, Kind: "other", CPUSeconds: b.SendSeconds})
 	}
+	sum.countAsComputing(delegated)
 	sum = sum.withWaitingApart()
 	total := sum.seconds()
 	if !(images > 0 && total > 0 && total < 1e12) {
@@ -92,46 +95,6 @@ func newProfile(batches events) (p profile) {
 	slices.SortStableFunc(p.steps, func(a, b result.Step) int { return cmp.Compare(b.Share, a.Share) })
 	p.helperShare, p.opensPerImage = helpers/total, opens/images
 	return p
-}
-
-// stepSum has each step once.
-type stepSum []timedStep
-
-func (sum *stepSum) add(s timedStep) {
-	at := slices.IndexFunc(*sum, func(o timedStep) bool {
-		return o.Name == s.Name && o.Kind == s.Kind && o.File == s.File && o.Line == s.Line
-	})
-	if at < 0 {
-		*sum = append(*sum, s)
-		return
-	}
-	(*sum)[at].CPUSeconds += s.CPUSeconds
-	(*sum)[at].WaitSeconds += s.WaitSeconds
-}
-
-func (sum stepSum) seconds() (total float64) {
-	for _, s := range sum {
-		total += max(0, s.CPUSeconds) + max(0, s.WaitSeconds)
-	}
-	return total
-}
-
-// withWaitingApart counts waiting as reading where it is that: decoders read as they go, and so does a data set's own code.
-func (sum stepSum) withWaitingApart() (apart stepSum) {
-	least := negligibleWait * sum.seconds()
-	for _, s := range sum {
-		s.CPUSeconds, s.WaitSeconds = max(0, s.CPUSeconds), max(0, s.WaitSeconds) // the timers' own cost was taken off
-		switch {
-		case s.Kind == "decode":
-			apart.add(timedStep{Name: "read", Kind: "read", WaitSeconds: s.WaitSeconds})
-			s.WaitSeconds = 0
-		case s.Kind == "other" && s.WaitSeconds > least && s.Name != lockStep && s.Name != managerStep:
-			apart.add(timedStep{Name: "waiting in " + s.Name, Kind: "read", File: s.File, Line: s.Line, WaitSeconds: s.WaitSeconds})
-			s.WaitSeconds = 0
-		}
-		apart.add(s)
-	}
-	return apart
 }
 
 // waitShare is the share of the workers' time that they are asleep.

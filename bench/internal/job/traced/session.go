@@ -224,7 +224,7 @@ func (s *Session) TimeSteps(ctx context.Context) (err error) {
 		if err != nil && !errors.As(err, &refusal{}) {
 			return err
 		}
-		s.out.Loader.Baseline.Steps = newProfile(timed).steps
+		s.out.Loader.Baseline.Steps = newProfile(timed, cpusPerWorker(s.out)).steps
 	}
 	warnOfHook(s.out, s.training.hook.events())
 	return nil

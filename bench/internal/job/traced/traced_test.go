@@ -86,13 +86,43 @@ func TestWaitingIsToldApartFromComputing(t *testing.T) {
 	p := newProfile(events{{Images: 10, Steps: []timedStep{
 		{Name: "decode", Kind: "decode", CPUSeconds: 0.02, WaitSeconds: 0.05},
 		{Name: "Set.__getitem__", Kind: "other", CPUSeconds: -0.001, WaitSeconds: 0.03},
-	}}})
+	}}}, 1)
+	wantSteps(t, p, "read read 5 5 0.5", "waiting in Set.__getitem__ read 3 3 0.3", "decode decode 2 0 0.2")
+}
+
+func TestWaitingForOthersToComputeIsComputing(t *testing.T) {
+	const lock = "waiting for a lock other 1 1 0.1"
+	asleep := []string{"waiting in Set.__getitem__ read 9 9 0.9", lock}
+	partly := []string{"waiting in Set.__getitem__ read 7 7 0.7", "Set.__getitem__ other 2 0 0.2", lock}
+	computing := []string{"Set.__getitem__ other 9 0 0.9", lock}
+	for name, c := range map[string]struct {
+		batch         event
+		cpusPerWorker float64
+		want          []string
+	}{
+		"a program":                   {event{ProgramSeconds: 0.02}, 8, partly},
+		"threads on one CPU":          {event{HelperSeconds: 0.1, AwaitedThreads: 8}, 1, computing},
+		"one thread, with spare CPUs": {event{HelperSeconds: 0.1, AwaitedThreads: 1}, 8, computing},
+		"threads on five CPUs":        {event{HelperSeconds: 0.1, AwaitedThreads: 8}, 5, partly},
+		"a native pool that spins":    {event{HelperSeconds: 0.1}, 1, asleep},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.batch.Images = 10
+			c.batch.Steps = []timedStep{{Name: "Set.__getitem__", Kind: "other", WaitSeconds: 0.09}, {Name: lockStep, Kind: "other", WaitSeconds: 0.01}}
+			wantSteps(t, newProfile(events{c.batch}, c.cpusPerWorker), c.want...)
+		})
+	}
+}
+
+// wantSteps takes each step's name, kind, milliseconds, milliseconds asleep and share.
+func wantSteps(t *testing.T, p profile, want ...string) {
+	t.Helper()
 	var got []string
 	for _, s := range p.steps {
 		got = append(got, fmt.Sprintf("%s %s %.2g %.2g %.2g", s.Name, s.Kind, s.MillisPerImage, s.WaitMillis, s.Share))
 	}
-	if want := []string{"read read 5 5 0.5", "waiting in Set.__getitem__ read 3 3 0.3", "decode decode 2 0 0.2"}; !slices.Equal(got, want) {
-		t.Errorf("%q", got)
+	if !slices.Equal(got, want) {
+		t.Errorf("%q, want %q", got, want)
 	}
 }
 
@@ -117,7 +147,7 @@ func FuzzEvents(f *testing.F) {
 {"kind": "sp`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		seen, out := parseEvents(text), &result.Result{}
-		_, _ = findData(seen, newProfile(seen))
+		_, _ = findData(seen, newProfile(seen, 1))
 		if (Request{}).summarise(seen, nil, out) != nil {
 			return
 		}

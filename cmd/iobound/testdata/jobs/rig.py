@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 import torch.distributed as dist
@@ -47,6 +48,9 @@ class Samples(Dataset):
         if self.lock:
             with self.lock:
                 time.sleep(self.a.locked / 1000)
+        if self.a.in_thread:
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(spin, self.a.in_thread).result()
         if self.a.stall and random.random() < STALL_CHANCE:
             time.sleep(self.a.stall / 1000)
         for _ in range(self.a.threads and 20):
@@ -101,7 +105,8 @@ class InitWorker:
 
 def parse():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("read", "warp", "sharpen", "collate", "receive", "worker-start", "step", "slow-rank-read", "tuning", "stall", "locked"):
+    per_sample = ("read", "warp", "sharpen", "collate", "slow-rank-read", "stall", "locked", "in-thread")
+    for name in (*per_sample, "receive", "worker-start", "step", "tuning"):
         parser.add_argument("--" + name, type=float, default=0)
     counts = {"samples": 100_000, "batch": 8, "workers": 2, "epochs": 10_000, "threads": 0, "validate": 0, "status": 0}
     for name, default in counts.items():
