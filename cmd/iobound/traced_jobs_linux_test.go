@@ -128,8 +128,9 @@ func TestJobRigsNameTheirCauses(t *testing.T) {
 func TestJobThatFillsItsCPUsIsNotBlamedOnStorage(t *testing.T) {
 	for name, flags := range map[string]string{
 		// Reading takes most of each worker's time, and would allow 1,140 img/s. Warp fills the two CPUs at 500.
-		"many workers": "--workers 16 --read 10 --warp 4",
-		"a thread":     "--in-thread 8",
+		"many workers":  "--workers 16 --read 10 --warp 4",
+		"a thread":      "--in-thread 8",
+		"a pinned pool": "--workers 1 --one-cpu --in-thread 4 --pool 8",
 	} {
 		t.Run(name, func(t *testing.T) {
 			withJobs(t)

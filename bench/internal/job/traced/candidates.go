@@ -32,7 +32,11 @@ func setting(name, text, code string, settings arguments) candidate {
 // candidates lists the changes to the loader's settings that could help, the likeliest first.
 func candidates(t *result.Trace, p profile, onGPU, turnsCount bool) (all []candidate) {
 	l := t.DataLoader
-	if l.Workers > 0 && t.WorkerCPUs > 0 && t.WorkerCPUs < min(t.CPUs, float64(l.Workers*len(t.Ranks))) {
+	wantedCPUs := min(t.CPUs, float64(l.Workers*len(t.Ranks)))
+	if p.helperShare > busyHelpers {
+		wantedCPUs = t.CPUs // a worker's threads can use more than one
+	}
+	if l.Workers > 0 && t.WorkerCPUs > 0 && t.WorkerCPUs < wantedCPUs {
 		text := fmt.Sprintf("Let the workers run on all %.0f CPUs, not on %.0f", t.CPUs, t.WorkerCPUs)
 		all = append(all, candidate{result.Tried{Name: "affinity", Setting: text}, variant{change: "affinity", options: arguments{"cpus": host.AllowedCPUs()}}})
 	}

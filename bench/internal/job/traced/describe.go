@@ -82,19 +82,27 @@ func compareRanks(out *result.Result, launcher string, speed func(result.JobRank
 // describeSteps takes a straggler's own, since the others wait for it.
 func describeSteps(out *result.Result, timed events, ofRank func(int) events) profile {
 	t := out.Trace
-	if out.Cluster == nil || out.Cluster.Nodes == 1 {
-		t.WorkerCPUs = min(float64(timed.workerCPUs()), t.CPUs)
-	}
+	t.WorkerCPUs = workerCPUs(out, timed)
+	each := cpusPerWorker(out, out.Loader, timed)
 	if out.Cluster != nil && out.Cluster.Stragglers != nil {
 		timed = ofRank(out.Cluster.SlowestRank)
 	}
-	p := newProfile(timed, cpusPerWorker(out))
+	p := newProfile(timed, each)
 	out.Loader.Steps, t.HelperShare = p.steps, p.helperShare
 	return p
 }
 
-func cpusPerWorker(out *result.Result) float64 {
-	return out.Trace.CPUs / float64(max(out.Loader.Workers, len(out.Trace.Ranks)))
+// workerCPUs is how many CPUs the workers may run on together. It is 0 on several nodes, which number theirs alike.
+func workerCPUs(out *result.Result, timed events) float64 {
+	if out.Cluster != nil && out.Cluster.Nodes > 1 {
+		return 0
+	}
+	return min(float64(timed.countCPUs()), out.Trace.CPUs)
+}
+
+// cpusPerWorker takes a loader and its own batches, since a baseline's workers may differ from the job's.
+func cpusPerWorker(out *result.Result, l *result.Loader, timed events) float64 {
+	return cmp.Or(workerCPUs(out, timed), out.Trace.CPUs) / float64(max(l.Workers, l.Processes))
 }
 
 func warnOfHook(out *result.Result, seen events) {

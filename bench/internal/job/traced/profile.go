@@ -61,8 +61,11 @@ func (e event) delegatedSeconds(cpusPerWorker float64) float64 {
 	if e.AwaitedThreads <= 0 {
 		return e.ProgramSeconds
 	}
-	atOnce := max(1, min(float64(e.AwaitedThreads), cpusPerWorker))
-	return (e.ProgramSeconds + e.HelperSeconds) / atOnce
+	atOnce := min(float64(e.AwaitedThreads), cpusPerWorker)
+	if len(e.CPUs) > 0 {
+		atOnce = min(atOnce, float64(len(e.CPUs)))
+	}
+	return (e.ProgramSeconds + e.HelperSeconds) / max(1, atOnce)
 }
 
 func newProfile(batches events, cpusPerWorker float64) (p profile) {
@@ -113,8 +116,8 @@ func (p profile) busyCPUs(imagesPerSec float64) (cpus float64) {
 	return cpus
 }
 
-// workerCPUs counts the CPUs that any worker may run on.
-func (all events) workerCPUs() int {
+// countCPUs counts the CPUs that any worker may run on.
+func (all events) countCPUs() int {
 	var cpus []int
 	for _, e := range all {
 		cpus = append(cpus, e.CPUs...)

@@ -224,7 +224,8 @@ func (s *Session) TimeSteps(ctx context.Context) (err error) {
 		if err != nil && !errors.As(err, &refusal{}) {
 			return err
 		}
-		s.out.Loader.Baseline.Steps = newProfile(timed, cpusPerWorker(s.out)).steps
+		old := s.out.Loader.Baseline
+		old.Steps = newProfile(timed, cpusPerWorker(s.out, old, timed)).steps
 	}
 	warnOfHook(s.out, s.training.hook.events())
 	return nil

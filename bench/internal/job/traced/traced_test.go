@@ -104,6 +104,7 @@ func TestWaitingForOthersToComputeIsComputing(t *testing.T) {
 		"threads on one CPU":          {event{HelperSeconds: 0.1, AwaitedThreads: 8}, 1, computing},
 		"one thread, with spare CPUs": {event{HelperSeconds: 0.1, AwaitedThreads: 1}, 8, computing},
 		"threads on five CPUs":        {event{HelperSeconds: 0.1, AwaitedThreads: 8}, 5, partly},
+		"threads of a pinned worker":  {event{HelperSeconds: 0.1, AwaitedThreads: 8, CPUs: []int{3}}, 8, computing},
 		"a native pool that spins":    {event{HelperSeconds: 0.1}, 1, asleep},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -111,6 +112,39 @@ func TestWaitingForOthersToComputeIsComputing(t *testing.T) {
 			c.batch.Steps = []timedStep{{Name: "Set.__getitem__", Kind: "other", WaitSeconds: 0.09}, {Name: lockStep, Kind: "other", WaitSeconds: 0.01}}
 			wantSteps(t, newProfile(events{c.batch}, c.cpusPerWorker), c.want...)
 		})
+	}
+}
+
+func TestWorkersShareTheCPUsThatTheyMayRunOn(t *testing.T) {
+	narrow := events{{CPUs: []int{0, 1, 2}}, {CPUs: []int{2, 3}}}
+	for name, c := range map[string]struct {
+		nodes, workers int
+		timed          events
+		want           float64
+	}{
+		"no affinity is known":   {1, 2, nil, 8},
+		"a narrowed one":         {1, 2, narrow, 2},
+		"no workers":             {1, 0, narrow, 4},
+		"numbers of other nodes": {2, 2, narrow, 8},
+	} {
+		out := &result.Result{Trace: &result.Trace{CPUs: 16}, Loader: &result.Loader{Workers: 64}, Cluster: &result.Cluster{Nodes: c.nodes}}
+		if got := cpusPerWorker(out, &result.Loader{Workers: c.workers, Processes: 1}, c.timed); got != c.want {
+			t.Errorf("%s: %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestAWiderAffinityIsTriedWhereTheWorkersCouldUseIt(t *testing.T) {
+	for _, c := range []struct {
+		workers              int
+		allowed, helperShare float64
+		want                 bool
+	}{{8, 1, 0, true}, {8, 8, 0, false}, {8, 8, 1, true}, {8, 16, 1, false}, {32, 16, 0, false}, {8, 0, 1, false}} {
+		trace := &result.Trace{DataLoader: result.DataLoader{Workers: c.workers}, Ranks: []result.JobRank{{}}, CPUs: 16, WorkerCPUs: c.allowed}
+		first := candidates(trace, profile{helperShare: c.helperShare}, false, false)[0]
+		if got := first.Name == "affinity"; got != c.want {
+			t.Errorf("%+v: %s comes first", c, first.Name)
+		}
 	}
 }
 

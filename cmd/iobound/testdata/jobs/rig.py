@@ -49,8 +49,8 @@ class Samples(Dataset):
             with self.lock:
                 time.sleep(self.a.locked / 1000)
         if self.a.in_thread:
-            with ThreadPoolExecutor(1) as pool:
-                pool.submit(spin, self.a.in_thread).result()
+            with ThreadPoolExecutor(self.a.pool) as pool:
+                list(pool.map(spin, [self.a.in_thread] * self.a.pool))
         if self.a.stall and random.random() < STALL_CHANCE:
             time.sleep(self.a.stall / 1000)
         for _ in range(self.a.threads and 20):
@@ -108,7 +108,7 @@ def parse():
     per_sample = ("read", "warp", "sharpen", "collate", "slow-rank-read", "stall", "locked", "in-thread")
     for name in (*per_sample, "receive", "worker-start", "step", "tuning"):
         parser.add_argument("--" + name, type=float, default=0)
-    counts = {"samples": 100_000, "batch": 8, "workers": 2, "epochs": 10_000, "threads": 0, "validate": 0, "status": 0}
+    counts = {"samples": 100_000, "batch": 8, "workers": 2, "epochs": 10_000, "threads": 0, "pool": 1, "validate": 0, "status": 0}
     for name, default in counts.items():
         parser.add_argument("--" + name, type=int, default=default)
     for name in ("iterable", "persistent", "one-cpu", "counts-batches"):
