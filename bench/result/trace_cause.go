@@ -9,6 +9,8 @@ const (
 	spareCPUs = 1.5
 	// If workers wait for a lock for this share of their time, it is hardly ever free, and sets their rate.
 	saturatedLock = 0.2
+	// affinityGain is what a wider affinity must gain to be the cause.
+	affinityGain = 1.2
 )
 
 // setUpCauses are faults in how the workers run, in the order in which they are looked for. Each is the cause
@@ -17,7 +19,7 @@ var setUpCauses = []struct {
 	fix, cause string
 	gain       float64
 }{
-	{"affinity", "affinity", 1.2},
+	{"affinity", "affinity", affinityGain},
 	{"threads", "threads", 1.2},
 	{"persistent_workers", "worker_start", 1.5},
 	{"pin_memory", "transfer", 1.5},
@@ -36,12 +38,21 @@ func (r *Result) cause(loss gain) string {
 	switch {
 	case t.DataLoader.Workers > 0 && t.ReceiveShare >= saturatedReceiver:
 		return "transfer"
+	case t.Observed && r.fillsTooFewCPUs():
+		return "affinity"
 	case r.queuesAtLock(), costliest != "storage" && r.lacksWorkers(loss, share):
 		return "workers"
 	case costliest == "decode" && r.clearsDecoding():
 		return ""
 	}
 	return costliest
+}
+
+// fillsTooFewCPUs is true of workers that keep the CPUs they may run on busy, and are enough to use more.
+func (r *Result) fillsTooFewCPUs() bool {
+	t := r.Trace
+	usable := min(t.CPUs, float64(r.Loader.Workers))
+	return t.WorkerCPUs > 0 && usable >= affinityGain*t.WorkerCPUs && r.cpusBusyShare() >= fullyBusy
 }
 
 func (r *Result) queuesAtLock() bool {

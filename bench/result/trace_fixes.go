@@ -44,6 +44,9 @@ func (r *Result) tracedFixes(v *Verdict, loss gain) (fixes []Fix, noGain []strin
 		setting := "Hold the lock for less of each sample, or give each worker its own copy of what it guards"
 		a.fixes = append(a.fixes, Fix{Name: "lock", Basis: "untested", Setting: setting})
 	}
+	if v.Cause == "affinity" && r.Trace.Observed {
+		a.fixes = append(a.fixes, Fix{Name: "affinity", Basis: "untested", Setting: "Let the workers run on all CPUs, with os.sched_setaffinity in worker_init_fn"})
+	}
 	if v.Bound != "gpu" && v.Bound != "transfer" {
 		a.deriveFromSteps(loss)
 		a.deriveFromRanks(loss)

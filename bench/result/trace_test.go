@@ -65,6 +65,9 @@ func TestTheCauseOfATracedJob(t *testing.T) {
 	}
 	decoding := func() *Result { return tracedJob(500, 2000, Step{Name: "decode", Kind: "decode", Share: 1}) }
 	neverWaits := func(r *Result) { r.Achieved.DataWaitShare = new(0.005) }
+	watchedOn := func(cpus float64) func(*Result) {
+		return func(r *Result) { r.Trace.Observed, r.Trace.WorkerCPUs = true, cpus }
+	}
 	for _, c := range []struct {
 		want string
 		job  *Result
@@ -85,6 +88,11 @@ func TestTheCauseOfATracedJob(t *testing.T) {
 		{"loader worker_start", elasticJob().withTried("persistent_workers", 2)},
 		{"loader threads", elasticJob().withTried("threads", 1.5)},
 		{"loader affinity", elasticJob().withTried("affinity", 7)},
+		{"loader transform", elasticJob().with(func(r *Result) { r.Trace.WorkerCPUs = 2 }).withTried("affinity", 1)},
+		{"loader affinity", elasticJob().with(watchedOn(2))},
+		{"loader transform", elasticJob().with(watchedOn(7))},
+		{"loader transform", elasticJob().with(watchedOn(0))},
+		{"loader storage", tracedJob(100, 900, Step{Kind: "read", Share: 0.95, WaitMillis: 1}, Step{Kind: "decode", Share: 0.05}).with(watchedOn(2))},
 		{"loader transfer", elasticJob().with(func(r *Result) { r.Trace.ReceiveShare = 0.95 })},
 		{"transfer transfer", tracedJob(1000, 1000).withTried("pin_memory", 1.3)},
 		{"gpu ", tracedJob(2009, 2052).withTried("pin_memory", 1.01)},

@@ -142,6 +142,21 @@ func TestJobThatFillsItsCPUsIsNotBlamedOnStorage(t *testing.T) {
 	}
 }
 
+func TestJobThatIsWatchedIsToldIfItsWorkersShareACPU(t *testing.T) {
+	for flag, want := range map[string]struct {
+		cause, fix string
+		cpus       float64
+	}{"--one-cpu": {"affinity", "affinity", 1}, "--own-cpu": {"transform", "drop_transform", 2}} {
+		t.Run(want.cause, func(t *testing.T) {
+			withJobs(t)
+			r := traceJob(t, "--observe -- python rig.py --warp 6 --step 2 --samples 1200 --epochs 1 "+flag)
+			if r.Verdict.Cause != want.cause || r.Trace.WorkerCPUs != want.cpus || slices.Index(fixNames(r), want.fix) != 0 {
+				t.Errorf("cause %s, on %v CPUs, fixes %v", r.Verdict.Cause, r.Trace.WorkerCPUs, fixNames(r))
+			}
+		})
+	}
+}
+
 func TestJobsBacklogFromItsWarmUpIsNotTakenForSpeed(t *testing.T) {
 	withJobs(t)
 	// The workers give 100 img/s, in rounds of 0.64 s. They fill their queues during one slow step.

@@ -21,11 +21,14 @@ MAX_LOADERS = 2
 
 
 class FirstWorkerOnly(SetUp):
+    """The others only say which CPUs they may run on, as each may have its own."""
+
     def __call__(self, worker: int) -> None:
         if worker == 0:
             super().__call__(worker)
         elif self.users_own is not None:
             self.users_own(worker)
+        events.write("cpus", label=self.options["label"], cpus=process.allowed_cpus())
 
 
 class Tally:

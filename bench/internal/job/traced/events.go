@@ -13,7 +13,7 @@ import (
 
 // event is a line of the log that all of a job's processes append to.
 type event struct {
-	// Kind is "python", "torch" or "loader" for how far the hook got, "fault", "no_landlock", "overran", "steps", "hello" or "span".
+	// Kind is "python", "torch" or "loader" for how far the hook got, "fault", "no_landlock", "overran", "steps", "cpus", "hello" or "span".
 	Kind    string
 	Message string
 	// Label names a loader of one process.
@@ -24,7 +24,7 @@ type event struct {
 	Began   float64
 
 	Images int
-	// These are of "steps", which times one batch in a worker.
+	// These are of "steps", which times one batch in a worker. A watched worker that times none still gives its CPUs, in "cpus".
 	Worker        int
 	Steps         []timedStep
 	HelperSeconds float64 `json:"helper_seconds"`
@@ -67,8 +67,8 @@ func parseEvents(text []byte) (all events) {
 	return all
 }
 
-func (all events) of(kind string) events {
-	return slices.DeleteFunc(slices.Clone(all), func(e event) bool { return e.Kind != kind })
+func (all events) of(kinds ...string) events {
+	return slices.DeleteFunc(slices.Clone(all), func(e event) bool { return !slices.Contains(kinds, e.Kind) })
 }
 
 func (all events) has(kind string) bool { return len(all.of(kind)) > 0 }

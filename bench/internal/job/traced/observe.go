@@ -65,8 +65,6 @@ func (q Request) summarise(seen events, watched *result.Watch, out *result.Resul
 	recordWatched(out, all, hellos)
 	compareRanks(out, q.launcher(), func(r result.JobRank) float64 { return 1 - r.WaitShare })
 	describeSteps(out, timed, func(rank int) events { return all[rank].Steps })
-	// Only the first worker reports, and the others may have CPUs of their own.
-	out.Trace.WorkerCPUs = 0
 	warnOfHook(out, seen)
 	return nil
 }
@@ -91,7 +89,7 @@ func watchedRanks(seen events) (all []watchedRank) {
 			all = append(all, watchedRank{Hello: *e.Hello})
 			all[at].Hello.Trains = anyTrained
 		}
-		all[at].append(own, seen.of("steps").labelled(e.Label), e.Began)
+		all[at].append(own, seen.of("steps", "cpus").labelled(e.Label), e.Began)
 	}
 	return slices.DeleteFunc(all, func(r watchedRank) bool { return sumOf(r.Spans).WorkSeconds <= 0 })
 }

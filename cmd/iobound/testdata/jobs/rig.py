@@ -95,10 +95,12 @@ class InitWorker:
     def __init__(self, a):
         self.a = a
 
-    def __call__(self, _):
+    def __call__(self, worker):
         time.sleep(self.a.worker_start / 1000)
         if self.a.one_cpu:
             os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        if self.a.own_cpu:
+            os.sched_setaffinity(0, [sorted(os.sched_getaffinity(0))[worker]])
         if self.a.threads:
             torch.set_num_threads(self.a.threads)
 
@@ -111,7 +113,7 @@ def parse():
     counts = {"samples": 100_000, "batch": 8, "workers": 2, "epochs": 10_000, "threads": 0, "pool": 1, "validate": 0, "status": 0}
     for name, default in counts.items():
         parser.add_argument("--" + name, type=int, default=default)
-    for name in ("iterable", "persistent", "one-cpu", "counts-batches"):
+    for name in ("iterable", "persistent", "one-cpu", "own-cpu", "counts-batches"):
         parser.add_argument("--" + name, action="store_true")
     parser.add_argument("--start-method")
     return parser.parse_args()
