@@ -71,6 +71,14 @@ func (all events) of(kinds ...string) events {
 	return slices.DeleteFunc(slices.Clone(all), func(e event) bool { return !slices.Contains(kinds, e.Kind) })
 }
 
+func (all events) byLabel() map[string]events {
+	groups := map[string]events{}
+	for _, e := range all {
+		groups[e.Label] = append(groups[e.Label], e)
+	}
+	return groups
+}
+
 func (all events) has(kind string) bool { return len(all.of(kind)) > 0 }
 
 // whyUnseen says how far the hook got in a job whose training it never saw, and what to do.

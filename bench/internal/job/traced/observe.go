@@ -77,9 +77,10 @@ func watchedRanks(seen events) (all []watchedRank) {
 		trained[e.Label] = trained[e.Label] || e.Trained
 	}
 	anyTrained := slices.ContainsFunc(spans, func(e event) bool { return e.Trained })
+	spansOf, stepsOf := spans.byLabel(), seen.of("steps", "cpus").byLabel()
 	byProcess := map[string]int{}
 	for _, e := range seen.of("hello") {
-		own := spans.labelled(e.Label)
+		own := spansOf[e.Label]
 		if e.Hello == nil || len(own) == 0 || anyTrained && !trained[e.Label] {
 			continue
 		}
@@ -89,7 +90,7 @@ func watchedRanks(seen events) (all []watchedRank) {
 			all = append(all, watchedRank{Hello: *e.Hello})
 			all[at].Hello.Trains = anyTrained
 		}
-		all[at].append(own, seen.of("steps", "cpus").labelled(e.Label), e.Began)
+		all[at].append(own, stepsOf[e.Label], e.Began)
 	}
 	return slices.DeleteFunc(all, func(r watchedRank) bool { return sumOf(r.Spans).WorkSeconds <= 0 })
 }

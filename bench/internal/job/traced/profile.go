@@ -45,14 +45,10 @@ func (j *job) timeSteps(ctx context.Context, length time.Duration) (events, erro
 
 // ofRank leaves the batches as they are if the rank has none.
 func (all events) ofRank(rank int) events {
-	if own := all.labelled(strconv.Itoa(rank)); len(own) > 0 {
+	if own := all.byLabel()[strconv.Itoa(rank)]; len(own) > 0 {
 		return own
 	}
 	return all
-}
-
-func (all events) labelled(labels ...string) events {
-	return slices.DeleteFunc(slices.Clone(all), func(e event) bool { return !slices.Contains(labels, e.Label) })
 }
 
 // delegatedSeconds is the least time that the worker can have waited for threads and programs to compute.
