@@ -97,7 +97,8 @@ type Job struct {
 	Stdout, Stderr io.Writer
 	// Program is the path of the iobound program. Without it, iobound.Loader is not tried as a fix.
 	Program string
-	// EarlyVerdict is called once the verdict is known, before its cause and the fixes. It must not keep the result.
+	// EarlyVerdict is called once the verdict is known, before its cause and the fixes. Its rates may get more trials.
+	// It must not keep the result.
 	EarlyVerdict func(*result.Result)
 }
 

@@ -32,7 +32,7 @@ func measureJob(ctx context.Context, settings Settings) (*result.Result, error) 
 	r.session = traced.New(r.request(), r.out)
 	defer r.session.Close()
 	defer r.ceiling.close()
-	steps := []step{r.session.Start, r.session.MeasureJob, r.announceVerdict, r.session.TimeSteps, r.addTrials, r.session.TryFixes, r.endJob}
+	steps := []step{r.session.Start, r.session.MeasureJob, r.session.TimeSteps, r.addTrials, r.session.TryFixes, r.endJob}
 	switch {
 	case settings.Job.Observe:
 		steps = []step{r.observe}
@@ -52,6 +52,7 @@ func (r *tracedRun) request() traced.Request {
 	return traced.Request{
 		Command: s.Job.Command, Program: s.Job.Program, OldCommand: s.Guard.BaselineCommand, LoaderOnly: s.TestIO, Guarded: s.Guard.addsTrials(),
 		Length: s.Duration, Trials: s.Trials, Limit: cmp.Or(s.CommandTimeout, defaultCommandTimeout), Group: r.group, Progress: r.progress,
+		Announce: r.announceVerdict,
 	}
 }
 
@@ -92,13 +93,12 @@ func (r *tracedRun) observe(ctx context.Context) error {
 	return traced.Observe(ctx, r.request(), command.Attached{Stdin: j.Stdin, Stdout: j.Stdout, Stderr: j.Stderr}, r.out)
 }
 
-func (r *tracedRun) announceVerdict(context.Context) error {
+func (r *tracedRun) announceVerdict() {
 	if announce := r.settings.Job.EarlyVerdict; announce != nil && r.group.Leads() {
 		sofar := *r.out
 		sofar.Verdict = result.Judge(r.out)
 		announce(&sofar)
 	}
-	return nil
 }
 
 // addTrials gives the loader more, until a guard can tell or its time is up.

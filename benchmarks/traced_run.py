@@ -14,8 +14,10 @@ from typing import Any, NamedTuple
 
 from processes import await_idle
 
-# These stages begin after the job's first batches, and after the verdict is printed.
-FIRST_BATCHES, VERDICT = "starting a copy of the job's loader", "timing the loader's steps"
+# These stages begin after the job's first batches, and after the trials of its rate.
+FIRST_BATCHES, MEASURED = "starting a copy of the job's loader", "timing the loader's steps"
+# The printed verdict ends with this.
+VERDICT_END = "closer..."
 # In this one, the job's rate is measured. It is interrupted every PAUSE_PERIOD_SECONDS, and first after half of that.
 MEASURING = "measuring the job, with its own data and with replayed batches"
 PAUSE_PERIOD_SECONDS = 7
@@ -77,9 +79,10 @@ def trace(iobound: str, out: Path, script: list[str], other_turn: Callable[[], N
         if text not in seen:
             seen[text] = pauses.clock()
             log(text)
-        if text == MEASURING and VERDICT not in seen:
+        if text == MEASURING and MEASURED not in seen:
             pauses.take_if_due(seen[text])
     if run.wait():
         sys.exit(run.returncode)
     start = seen[FIRST_BATCHES]
-    return Trace(json.loads((out / "result.json").read_text()), seen[VERDICT] - start, pauses.clock() - start)
+    verdict = next(when for text, when in seen.items() if text.endswith(VERDICT_END))
+    return Trace(json.loads((out / "result.json").read_text()), verdict - start, pauses.clock() - start)

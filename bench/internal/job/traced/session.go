@@ -44,6 +44,8 @@ type Request struct {
 	// Group has the other iobounds, each of which starts some of the job's ranks.
 	Group    *ranks.Group
 	Progress trial.Reporter
+	// Announce is called once, when the result holds the rates for a verdict.
+	Announce func()
 }
 
 // Session is a job that is being measured. Its methods are the steps of that, and write into the result. It must be closed.
@@ -63,6 +65,7 @@ type Session struct {
 	jobs    []*job
 	// restarted is set once the job has been started a second time.
 	restarted bool
+	announced bool
 }
 
 // New starts nothing yet.

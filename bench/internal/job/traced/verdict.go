@@ -22,6 +22,8 @@ const (
 	maxTimeline    = 120
 	// gpuWindow is long enough for the driver's reading of a GPU's load, which lags by up to a second.
 	gpuWindow = 2 * time.Second
+
+	measuring = "measuring the job, with its own data and with replayed batches"
 )
 
 // live times the job on one source's batches.
@@ -57,16 +59,19 @@ func (l *live) add(all replies) {
 	l.otherLoaders = waitsMost.OtherLoaders
 }
 
-// MeasureJob times the job, its replay and its loader alone in turns, until the verdict is settled.
+// MeasureJob times the job, its replay and its loader alone in turns, until the verdict is settled, and announces it.
 func (s *Session) MeasureJob(ctx context.Context) error {
 	err := s.measureJob(ctx)
-	if !s.failedBeyondEpoch() {
-		return err
+	if s.failedBeyondEpoch() {
+		if err := s.restart(ctx); err != nil {
+			return err
+		}
+		err = s.measureJob(ctx)
 	}
-	if err := s.restart(ctx); err != nil {
-		return err
+	if err == nil {
+		s.announce()
 	}
-	return s.measureJob(ctx)
+	return err
 }
 
 func (s *Session) warmUp(ctx context.Context) error {
@@ -81,10 +86,13 @@ func (s *Session) measureJob(ctx context.Context) error {
 	if err := s.warmUp(ctx); err != nil {
 		return err
 	}
-	s.Progress.Wait("measuring the job, with its own data and with replayed batches")
+	s.Progress.Wait(measuring)
 	s.live = newLive(t, s.own, s.Length)
 	replay := &trial.Part{Patient: true, Meter: trial.Once(func(ctx context.Context) (result.Trial, error) { return t.replay(ctx, s.Length/2) })}
-	replay.AfterTrial = func() { s.recordJob(replay) }
+	replay.AfterTrial = func() {
+		s.recordJob(replay)
+		s.announceIfPlain()
+	}
 	s.live.Planned = cmp.Or(s.Trials, firstPairs)
 	replay.Planned = s.live.Planned
 	parts := []*trial.Part{s.live.Part, replay}
