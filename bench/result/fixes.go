@@ -136,3 +136,9 @@ func (a *advisor) list(f Fix, before float64, training gain) {
 		a.fixes = append(a.fixes, f)
 	}
 }
+
+// suggest lists a fix without a figure.
+func (a *advisor) suggest(f Fix) {
+	f.Basis = "untested"
+	a.fixes = append(a.fixes, f)
+}

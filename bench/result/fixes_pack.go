@@ -25,7 +25,7 @@ func (a *advisor) tryPacking() {
 	if a.verdict.Bound == "storage" && !a.Dataset.isPacked() && !tested && !a.Storage.InObjectStorage() {
 		setting := "Pack the images into large files. To measure that first, give --scratch a folder on the data's own file system" +
 			a.forRanks(" in a run with one rank")
-		a.fixes = append(a.fixes, Fix{Name: "pack", Basis: "untested", Setting: setting})
+		a.suggest(Fix{Name: "pack", Setting: setting})
 	}
 }
 

@@ -73,5 +73,5 @@ func (a *advisor) suggestCache() {
 	case "beegfs":
 		how = copyOrAsk + s.Cache.Setting + " = native"
 	}
-	a.fixes = append(a.fixes, Fix{Name: "cache", Basis: "untested", Setting: fmt.Sprintf("%s: the data would fit in memory, but %s", how, s.Cache)})
+	a.suggest(Fix{Name: "cache", Setting: fmt.Sprintf("%s: the data would fit in memory, but %s", how, s.Cache)})
 }

@@ -40,7 +40,7 @@ func (a *advisor) suggestForObjects() {
 	}
 	suggest := func(name, setting string, args ...any) {
 		if !slices.ContainsFunc(a.fixes, func(f Fix) bool { return f.Name == name }) {
-			a.fixes = append(a.fixes, Fix{Name: name, Basis: "untested", Setting: fmt.Sprintf(setting, args...)})
+			a.suggest(Fix{Name: name, Setting: fmt.Sprintf(setting, args...)})
 		}
 	}
 	if a.Storage.RequestPerImage && !a.linkIsFull() {

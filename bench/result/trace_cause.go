@@ -42,7 +42,7 @@ func (r *Result) cause(loss gain) string {
 		return "affinity"
 	case r.queuesAtLock(), costliest != "storage" && r.lacksWorkers(loss, share):
 		return "workers"
-	case costliest == "decode" && r.clearsDecoding():
+	case (costliest == "decode" || costliest == "transform") && r.clearsWork(share):
 		return ""
 	}
 	return costliest
@@ -68,16 +68,16 @@ func (r *Result) shareOfSteps(names ...string) (share float64) {
 	return share
 }
 
-// clearsDecoding is true of a job that gets its batches in time, and that less decoding did not speed up. Loading slows its steps down in some other way.
-func (r *Result) clearsDecoding() bool {
-	vain := func(t Tried) bool {
-		return t.Name == "resize" && !t.Alone && pairedGain(t.After, t.Before).value < minGain
-	}
-	return *r.Achieved.DataWaitShare < negligibleWait && slices.ContainsFunc(r.Loader.Tried, vain)
+// clearsWork is true of a job that gets its batches in time, and that less decoding did not speed up. Loading slows its steps down
+// in some other way. That also clears other work, if its share of the loader is not surely larger than decoding's.
+func (r *Result) clearsWork(share float64) bool {
+	triedInJob := slices.ContainsFunc(r.Loader.Tried, func(t Tried) bool { return t.Name == "resize" && !t.Alone })
+	vain := triedInJob && r.triedGain("resize") < minGain
+	return vain && *r.Achieved.DataWaitShare < negligibleWait && share-shareDoubt <= r.sharesByCause()["decode"]+shareDoubt
 }
 
-// costliestWork sums the steps up by the cause that each stands for. Only waiting that leaves CPUs idle is the storage's fault.
-func (r *Result) costliestWork() (cause string, share float64) {
+// sharesByCause sums the steps up by the cause that each stands for. Only waiting that leaves CPUs idle is the storage's fault.
+func (r *Result) sharesByCause() map[string]float64 {
 	shares := map[string]float64{}
 	hidden := r.hidesWaits()
 	for _, s := range r.Loader.Steps {
@@ -98,6 +98,11 @@ func (r *Result) costliestWork() (cause string, share float64) {
 		}
 	}
 	shares["storage"] = min(shares["storage"], 1-r.cpusBusyShare())
+	return shares
+}
+
+func (r *Result) costliestWork() (cause string, share float64) {
+	shares := r.sharesByCause()
 	for _, name := range []string{"decode", "transform", "storage", "collate", "transfer"} {
 		if shares[name] > share {
 			cause, share = name, shares[name]

@@ -42,10 +42,10 @@ func (r *Result) tracedFixes(v *Verdict, loss gain) (fixes []Fix, noGain []strin
 	}
 	if v.Cause == "workers" && r.queuesAtLock() {
 		setting := "Hold the lock for less of each sample, or give each worker its own copy of what it guards"
-		a.fixes = append(a.fixes, Fix{Name: "lock", Basis: "untested", Setting: setting})
+		a.suggest(Fix{Name: "lock", Setting: setting})
 	}
 	if v.Cause == "affinity" && r.Trace.Observed {
-		a.fixes = append(a.fixes, Fix{Name: "affinity", Basis: "untested", Setting: "Let the workers run on all CPUs, with os.sched_setaffinity in worker_init_fn"})
+		a.suggest(Fix{Name: "affinity", Setting: "Let the workers run on all CPUs, with os.sched_setaffinity in worker_init_fn"})
 	}
 	if v.Bound != "gpu" && v.Bound != "transfer" {
 		a.deriveFromSteps(loss)
@@ -53,10 +53,10 @@ func (r *Result) tracedFixes(v *Verdict, loss gain) (fixes []Fix, noGain []strin
 	}
 	slices.SortStableFunc(a.fixes, func(x, y Fix) int { return cmp.Compare(math.Round(y.Gain*20), math.Round(x.Gain*20)) })
 	if v.Cause == "storage" {
-		a.fixes = append(a.fixes, Fix{Name: "pack", Basis: "untested", Setting: "Copy the data to a local disk, or pack it into large files"})
+		a.suggest(Fix{Name: "pack", Setting: "Copy the data to a local disk, or pack it into large files"})
 	}
 	if v.Cause == "decode" && r.Trace.DataLoader.IsPipeline() {
-		a.fixes = append(a.fixes, Fix{Name: "resize", Basis: "untested", Setting: "Store the images smaller, with iobound pack --resize"})
+		a.suggest(Fix{Name: "resize", Setting: "Store the images smaller, with iobound pack --resize"})
 	}
 	return a.fixes, noGain
 }
@@ -107,12 +107,20 @@ func (r *Result) without(share float64) gain {
 // Nor do those whose waits are hidden, since with less to compute those waits would count again.
 func (a *advisor) derive(f Fix, factor, loss gain) {
 	if a.Trace.Observed || a.shareOfSteps(lockStep, managerStep) >= leastStepShare || a.hidesWaits() {
-		f.Basis = "untested"
-		a.fixes = append(a.fixes, f)
+		a.suggest(f)
 		return
 	}
 	f.Basis, f.SeenIn = "derived", "your_loader"
 	a.list(f, a.verdict.PredictedImagesPerSec, a.withFasterLoader(factor, loss))
+}
+
+// deriveWithout is for a fix that spares the workers a share of their time. It gets no figure if a trial speaks against that.
+func (a *advisor) deriveWithout(f Fix, share float64, loss gain) {
+	if a.clearsWork(share) {
+		a.suggest(f)
+		return
+	}
+	a.derive(f, a.without(share), loss)
 }
 
 func (a *advisor) deriveFromSteps(loss gain) {
@@ -128,7 +136,7 @@ func (a *advisor) deriveFromSteps(loss gain) {
 		if a.Demand.GPUs > 0 {
 			setting += ", or move it to the GPU, which then has more to do"
 		}
-		a.derive(Fix{Name: "drop_transform", Setting: setting, Code: code}, a.without(s.Share), loss)
+		a.deriveWithout(Fix{Name: "drop_transform", Setting: setting, Code: code}, s.Share, loss)
 	}
 	var names []string
 	share := 0.0
@@ -141,7 +149,7 @@ func (a *advisor) deriveFromSteps(loss gain) {
 	if share >= leastStepShare && a.Demand.GPUs > 0 {
 		code := fmt.Sprintf("# in place of %s:\ntransforms.PILToTensor()\n# in the training loop:\n", strings.Join(names, " and ")) +
 			"images = normalize(images.to(device, non_blocking=True).float() / 255)"
-		a.derive(Fix{Name: "gpu_normalize", Setting: "Keep batches as uint8, and normalise them on the GPU", Code: code}, a.without(share), loss)
+		a.deriveWithout(Fix{Name: "gpu_normalize", Setting: "Keep batches as uint8, and normalise them on the GPU", Code: code}, share, loss)
 	}
 }
 

@@ -167,14 +167,50 @@ func TestWorkersThatWaitForEachOtherArePromisedNoDerivedGain(t *testing.T) {
 		{[]string{"drop_transform untested"}, sharingJob(managerStep, 0.5)},
 		{[]string{"drop_transform derived"}, sharingJob(lockStep, 0.02)},
 	} {
-		var got []string
-		for _, f := range Judge(c.job).Fixes {
-			got = append(got, f.Name+" "+f.Basis)
-		}
-		if !slices.Equal(got, c.want) {
+		if got := basesOfFixes(Judge(c.job)); !slices.Equal(got, c.want) {
 			t.Errorf("%q, want %q", got, c.want)
 		}
 	}
+}
+
+func TestWorkThatATrialSpeaksAgainstIsNeitherBlamedNorPromisedAGain(t *testing.T) {
+	// These are the rates and shares of a Hugging Face Trainer job.
+	job := func(waitShare float64) *Result {
+		r := tracedJob(1763, 1963,
+			Step{Name: "decode", Kind: "decode", Share: 0.42}, Step{Name: "RandomResizedCrop", Kind: "transform", Share: 0.28},
+			Step{Name: "ToTensor", Kind: "transform", Share: 0.16}, Step{Name: "collate", Kind: "collate", Share: 0.14})
+		r.Achieved.DataWaitShare = &waitShare
+		return r
+	}
+	noisy := func(r *Result) {
+		r.Loader.Tried[0].After = Measured([]Trial{{Images: 1500, Seconds: 1}, {Images: 2300, Seconds: 1}, {Images: 1600, Seconds: 1}, {Images: 2200, Seconds: 1}})
+	}
+	jitter := func(r *Result) {
+		r.Loader.Steps[1].Name, r.Loader.Steps[1].Share, r.Loader.Steps[0].Share = "ColorJitter", 0.5, 0.2
+	}
+	for name, c := range map[string]struct {
+		want string
+		job  *Result
+	}{
+		"smaller images were no help":    {": gpu_normalize untested", job(0.005).withTried("resize", 1.02)},
+		"or none that is sure":           {": gpu_normalize untested", job(0.005).withTried("resize", 1).with(noisy)},
+		"they helped":                    {"transform: resize measured, gpu_normalize derived", job(0.005).withTried("resize", 1.1)},
+		"they were not tried":            {"transform: gpu_normalize derived", job(0.005)},
+		"batches come late":              {"transform: gpu_normalize derived", job(0.1).withTried("resize", 1.02)},
+		"a transform outweighs decoding": {"transform: drop_transform derived, gpu_normalize untested", job(0.005).with(jitter).withTried("resize", 1.02)},
+	} {
+		v := Judge(c.job)
+		if got := v.Cause + ": " + strings.Join(basesOfFixes(v), ", "); got != c.want {
+			t.Errorf("%s: %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func basesOfFixes(v *Verdict) (each []string) {
+	for _, f := range v.Fixes {
+		each = append(each, f.Name+" "+f.Basis)
+	}
+	return each
 }
 
 func TestNoFixPromisesATracedJobMoreThanFreeData(t *testing.T) {
