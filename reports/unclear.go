@@ -6,6 +6,7 @@ import (
 
 	"github.com/iobound/iobound/bench/result"
 	"github.com/iobound/iobound/internal/human"
+	"github.com/iobound/iobound/internal/rates"
 )
 
 const (
@@ -103,10 +104,7 @@ func trialSpread(r *result.Result) string {
 	if len(n.rate.Trials) < 2 {
 		return ""
 	}
-	var trials []float64
-	for _, trial := range n.rate.Trials {
-		trials = append(trials, float64(trial.Images)/trial.Seconds)
-	}
+	trials := rates.OfTrials(n.rate.Trials)
 	return fmt.Sprintf("in %s, %s gave %s to %s img/s", human.Count(len(trials), "trial"), n.name, human.Number(slices.Min(trials)), human.Number(slices.Max(trials)))
 }
 

@@ -13,8 +13,8 @@ func PairedReach(before, after []result.Trial, level float64) float64 {
 }
 
 func logRates(trials []result.Trial) (logs []float64) {
-	for _, one := range trials {
-		logs = append(logs, math.Log(float64(one.Images)/one.Seconds))
+	for _, rate := range OfTrials(trials) {
+		logs = append(logs, math.Log(rate))
 	}
 	return logs
 }

@@ -54,3 +54,11 @@ func Knee[P any](points []P, rate func(P) float64) P {
 	}
 	return points[slices.IndexFunc(points, func(p P) bool { return rate(p) >= kneeShare*best })]
 }
+
+// OfTrials gives each trial's images per second.
+func OfTrials(trials []result.Trial) (each []float64) {
+	for _, one := range trials {
+		each = append(each, float64(one.Images)/one.Seconds)
+	}
+	return each
+}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/iobound/iobound/bench/result"
+	"github.com/iobound/iobound/internal/rates"
 )
 
 const (
@@ -33,14 +34,7 @@ func plainlyWaits(r *result.Result) bool {
 	if r.Loader == nil || len(r.Demand.Trials) < 2 {
 		return false
 	}
-	slowestReplay := slices.Min(ratesOf(r.Demand.Trials))
-	fastestFed := slices.Max(ratesOf(slices.Concat(r.Achieved.Trials, r.Loader.Trials)))
+	slowestReplay := slices.Min(rates.OfTrials(r.Demand.Trials))
+	fastestFed := slices.Max(rates.OfTrials(slices.Concat(r.Achieved.Trials, r.Loader.Trials)))
 	return slowestReplay >= plainLoss*fastestFed && result.Judge(r).Bound == "loader"
-}
-
-func ratesOf(trials []result.Trial) (each []float64) {
-	for _, one := range trials {
-		each = append(each, float64(one.Images)/one.Seconds)
-	}
-	return each
 }
