@@ -1,6 +1,10 @@
 package result
 
-import "math"
+import (
+	"math"
+
+	"github.com/iobound/iobound/internal/student"
+)
 
 const (
 	// The workload follows a real one's speed, and the free CPUs its share of them, to within these parts of the change.
@@ -32,6 +36,8 @@ type series struct {
 	machine     condition
 	conditions  []condition
 	sensitivity sensitivity
+	// steepest is how far the rate may follow the free CPUs, by what its own trials show.
+	steepest float64
 	// used and free are CPUs.
 	used, free float64
 }
@@ -101,9 +107,12 @@ func (s *series) calibrate(trials []Trial, calibration []Calibration, cpus float
 	// Work that mostly waits follows the CPUs little, and work that leaves some idle may not miss those that others take.
 	heldUp := func(share float64) float64 { return min(max((share-unsaturated)/(saturated-unsaturated), 0), 1) }
 	most := max(min(1, s.used), heldUp(s.used/room))
-	for _, c := range calibration[:len(trials)] {
-		s.conditions = append(s.conditions, condition{math.Log(c.Speed), math.Log(c.CPUsFree / cpus)})
+	var free []float64
+	for i, c := range calibration[:len(trials)] {
+		free = append(free, math.Log(c.CPUsFree/cpus))
+		s.conditions = append(s.conditions, condition{math.Log(c.Speed), free[i]})
 	}
+	s.steepest = student.SteepestSlope(free, s.logs, 0.95)
 	s.follow(sensitivity{speed: span{heldUp(s.used / room), most}, free: span{heldUp(s.used / s.free), most}})
 }
 
@@ -113,6 +122,20 @@ func (s *series) follow(now sensitivity) {
 		s.logs[i] += s.sensitivity.effect(s.machine, c) - now.effect(s.machine, c)
 	}
 	s.sensitivity = now
+}
+
+// narrowToBusier lets two rates follow the free CPUs no further than the busier run's trials did.
+// Work misses CPUs most where they are scarcest, so that also bounds what they did between the runs.
+func narrowToBusier(before, after *series) {
+	steepest := before.steepest
+	if after.machine.free < before.machine.free {
+		steepest = after.steepest
+	}
+	for _, s := range []*series{before, after} {
+		narrowed := s.sensitivity
+		narrowed.free.high = min(narrowed.free.high, max(narrowed.free.low, steepest))
+		s.follow(narrowed)
+	}
 }
 
 // pipelinePair is the two runs' pipelines. Reading and decoding overlap, so where both ran at their
@@ -200,6 +223,7 @@ func (c comparison) compareRates(name string, before, after series, paired bool)
 		paired: paired && len(before.logs) == len(after.logs), doubt: math.Hypot(before.doubt, after.doubt),
 	}
 	if before.calibrated && after.calibrated {
+		narrowToBusier(&before, &after)
 		// Either rate can be carried to the other's machine, so the one that is better understood is.
 		s, extra := before.sensitivity, 0.0
 		if other := after.sensitivity; other.speed.half()+other.free.half() < s.speed.half()+s.free.half() {

@@ -100,6 +100,34 @@ func TestAPipelineThatWaitsForStorageIsNotCorrectedForItsDecoding(t *testing.T) 
 	}
 }
 
+func TestStorageIsCorrectedForBusyCPUsOnlyAsFarAsItsTrialsFollowThem(t *testing.T) {
+	// The rate is as given on 4 free CPUs, and follows their number by a power.
+	run := func(rate, power float64, free ...float64) *Result {
+		var trials []Trial
+		var calibration []Calibration
+		for i := range 6 {
+			now := free[i%len(free)]
+			trials = append(trials, Trial{Images: 1000, Seconds: 1000 / rate / math.Pow(now/4, power) * (1 + 0.002*float64(i%2))})
+			calibration = append(calibration, Calibration{Speed: 5000, CPUsUsed: 0.4, CPUsFree: now})
+		}
+		return guarded(stored("cold", rate, 0), func(r *Result) { r.Storage.Cold, r.Storage.Calibration = new(Measured(trials)), calibration })
+	}
+	quiet := func() *Result { return run(200, 0, 4) }
+	for name, c := range map[string]struct {
+		baseline, candidate *Result
+		want                string
+	}{
+		"a busy baseline":               {run(200, 0, 1.5, 2.5, 3), quiet(), passed},
+		"a loss that load would excuse": {quiet(), run(165, 0, 1.5, 2.5, 3), failed},
+		"a rate that follows the load":  {quiet(), run(200, 0.4, 1.5, 2.5, 3), undecided},
+		"a load that never changes":     {quiet(), run(165, 0, 2.3), undecided},
+	} {
+		if f := findingOf(t, Check(c.baseline, c.candidate, Limits{}), "storage"); f.Outcome != c.want {
+			t.Errorf("%s: %+v", name, f)
+		}
+	}
+}
+
 func TestEachPartIsJudged(t *testing.T) {
 	for name, c := range map[string]struct {
 		baseline, candidate *Result

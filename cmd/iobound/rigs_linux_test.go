@@ -237,8 +237,8 @@ func TestRigOfColdReadsByAnotherUser(t *testing.T) {
 	}
 }
 
+// It runs alone, as other rigs would load the CPUs in only some of the runs that it compares.
 func TestRigOfStorageThatGotSlower(t *testing.T) {
-	t.Parallel()
 	images, baseline := paddedFiles(t, 256), filepath.Join(t.TempDir(), "baseline.json")
 	guard := func(t *testing.T, bytesPerSec float64, flags string) outcome {
 		t.Helper()
@@ -258,7 +258,6 @@ func TestRigOfStorageThatGotSlower(t *testing.T) {
 		"the pipeline": {14e6, "--skip storage", exitFailed, []string{"fails: the pipeline is"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			wantStatus(t, guard(t, c.bytesPerSec, c.flags+" --baseline "+baseline), c.status, c.want...)
 		})
 	}

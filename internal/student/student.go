@@ -37,3 +37,23 @@ func PairedHalfWidth(first, second []float64, level float64) float64 {
 	}
 	return HalfWidth(differences, level)
 }
+
+// SteepestSlope is the upper end of the interval around the slope of y over x. It is infinite if they cannot show one.
+func SteepestSlope(x, y []float64, level float64) float64 {
+	if len(x) < 3 || !(stats.Variance(x) > 0) {
+		return math.Inf(1)
+	}
+	centre := stats.Mean(x)
+	spread := stats.Variance(x) * float64(len(x)-1)
+	var slope float64
+	for i := range x {
+		slope += (x[i] - centre) * y[i] / spread
+	}
+	residuals := make([]float64, len(x))
+	for i := range x {
+		residuals[i] = y[i] - slope*x[i]
+	}
+	// The slope takes one more degree of freedom than a mean does.
+	variance := stats.Variance(residuals) * float64(len(x)-1) / float64(len(x)-2)
+	return slope + Critical(len(x)-1, level)*math.Sqrt(variance/spread)
+}
