@@ -3,6 +3,7 @@ package reports
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/iobound/iobound/bench/result"
@@ -88,11 +89,12 @@ func noGainLine(r *result.Result) string {
 }
 
 func fixesTitle(r *result.Result) string {
+	untried := func(f result.Fix) bool { return f.Basis == "untested" }
 	switch {
-	case r.Trace == nil:
-		return "Fixes"
-	case r.Trace.Observed:
+	case r.Trace != nil && r.Trace.Observed:
 		return "Fixes, not tried"
+	case r.Trace == nil || r.Verdict != nil && slices.ContainsFunc(r.Verdict.Fixes, untried):
+		return "Fixes"
 	}
 	return "Fixes, tried in your loader"
 }

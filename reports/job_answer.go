@@ -45,6 +45,9 @@ func jobReason(r *result.Result) string {
 	if isOnlySlowed(r) {
 		sentences = append(sentences, "Its batches come in time, but loading slows the training process down. Cheaper decoding did not change that.")
 	}
+	if hasFix(v, "collate") {
+		sentences = append(sentences, fmt.Sprintf("Taking batches that are already made costs the job %s of its time.", human.Percent(handoverShare(r.Trace))))
+	}
 	if c := r.Cluster; c != nil && c.Stragglers != nil {
 		sentences = append(sentences, capitalised(jobRankName(r, c.SlowestRank))+" holds the others up.")
 	}
@@ -57,6 +60,14 @@ func jobReason(r *result.Result) string {
 		sentences = append(sentences, "The disk is fast enough.")
 	}
 	return strings.Join(sentences, " ")
+}
+
+// handoverShare is the largest of any rank.
+func handoverShare(t *result.Trace) (share float64) {
+	for _, rank := range t.Ranks {
+		share = max(share, rank.HandoverShare)
+	}
+	return share
 }
 
 func jobRankName(r *result.Result, rank int) string {

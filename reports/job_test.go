@@ -45,6 +45,10 @@ var jobCases = []struct {
 		}
 		r.Loader.Tried = nil
 	}},
+	{"a traced job with slow hand-overs", func(r *result.Result) {
+		r.Trace.Ranks[0].WaitShare, r.Trace.Ranks[0].HandoverShare, r.Trace.Timeline, r.Loader.Tried = 0.6, 0.55, nil, nil
+		r.Loader.Steps = []result.Step{{Name: "decode", Kind: "decode", MillisPerImage: 0.5, Share: 1}}
+	}},
 	{"a traced loader alone", func(r *result.Result) {
 		r.Demand, r.Achieved, r.Storage, r.Pipeline, r.Trace.Timeline = nil, nil, nil, result.Pipeline{}, nil
 	}},

@@ -55,6 +55,8 @@ type JobRank struct {
 	// LoaderImagesPerSec is its loader's rate alone, and WaitShare the share of its time inside next().
 	LoaderImagesPerSec float64 `json:"loader_images_per_sec,omitempty"`
 	WaitShare          float64 `json:"wait_share"`
+	// HandoverShare is the share of its time in which it waited inside next() for batches that the workers had already finished.
+	HandoverShare float64 `json:"handover_share,omitempty"`
 }
 
 // JobStep is the job's work on a batch, and its wait for the next.

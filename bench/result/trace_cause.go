@@ -3,8 +3,6 @@ package result
 import "slices"
 
 const (
-	// A training process that needs this much of a CPU to receive batches cannot take them any faster.
-	saturatedReceiver = 0.8
 	// spareCPUs is how many times its workers the CPUs must be for some to be idle.
 	spareCPUs = 1.5
 	// If workers wait for a lock for this share of their time, it is hardly ever free, and sets their rate.
@@ -36,7 +34,7 @@ func (r *Result) cause(loss gain) string {
 	t := r.Trace
 	costliest, share := r.costliestWork()
 	switch {
-	case t.DataLoader.Workers > 0 && t.ReceiveShare >= saturatedReceiver:
+	case r.saturatesReceiver(), r.waitsForHandovers(loss):
 		return "transfer"
 	case t.Observed && r.fillsTooFewCPUs():
 		return "affinity"

@@ -47,7 +47,9 @@ func (r *Result) tracedFixes(v *Verdict, loss gain) (fixes []Fix, noGain []strin
 	if v.Cause == "affinity" && r.Trace.Observed {
 		a.suggest(Fix{Name: "affinity", Setting: "Let the workers run on all CPUs, with os.sched_setaffinity in worker_init_fn"})
 	}
-	if v.Bound != "gpu" && v.Bound != "transfer" {
+	if v.Cause == "transfer" && r.waitsForHandovers(loss) {
+		a.suggest(Fix{Name: "collate", Setting: "Put each batch into fewer tensors in collate_fn, since each one is handed over by itself"})
+	} else if v.Bound != "gpu" && v.Bound != "transfer" {
 		a.deriveFromSteps(loss)
 		a.deriveFromRanks(loss)
 	}

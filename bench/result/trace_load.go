@@ -20,16 +20,25 @@ func (r *Result) cpusBusyShare() float64 {
 
 // workersBusyShare is the share of the loader's time that its steps account for. The rest goes on starting workers, or on their waiting for each other.
 func (r *Result) workersBusyShare() float64 {
+	if !r.holdsWorkersBack(r.Loader.ImagesPerSec) {
+		return 1
+	}
+	return r.workersLoad()
+}
+
+// workersLoad is the share of the workers' time or of their CPUs, whichever is more, that the steps take at the loader's own rate.
+func (r *Result) workersLoad() float64 {
 	var whole float64
 	for _, s := range r.Loader.Steps {
 		whole += s.MillisPerImage
 	}
 	workers := float64(max(r.Loader.Workers, len(r.Trace.Ranks)))
-	busy := max(r.Loader.ImagesPerSec/1000*whole/workers, r.cpusBusyShare())
-	if busy >= fullyBusy {
-		return 1
-	}
-	return busy
+	return max(r.Loader.ImagesPerSec/1000*whole/workers, r.cpusBusyShare())
+}
+
+// holdsWorkersBack is true of a rate at which the workers have time to spare.
+func (r *Result) holdsWorkersBack(imagesPerSec float64) bool {
+	return r.workersLoad()*imagesPerSec/r.Loader.ImagesPerSec < fullyBusy
 }
 
 func (r *Result) waitShareOfSteps() (share float64) {

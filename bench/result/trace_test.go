@@ -51,6 +51,15 @@ func (r *Result) withTried(name string, gain float64) *Result {
 	return r
 }
 
+// withWorkersBusy shortens the steps to a share of the workers' time.
+func (r *Result) withWorkersBusy(share float64) *Result {
+	for i := range r.Loader.Steps {
+		r.Loader.Steps[i].MillisPerImage *= share
+		r.Loader.Steps[i].WaitMillis *= share
+	}
+	return r
+}
+
 func (r *Result) with(change func(*Result)) *Result {
 	change(r)
 	return r
@@ -93,7 +102,8 @@ func TestTheCauseOfATracedJob(t *testing.T) {
 		{"loader transform", elasticJob().with(watchedOn(7))},
 		{"loader transform", elasticJob().with(watchedOn(0))},
 		{"loader storage", tracedJob(100, 900, Step{Kind: "read", Share: 0.95, WaitMillis: 1}, Step{Kind: "decode", Share: 0.05}).with(watchedOn(2))},
-		{"loader transfer", elasticJob().with(func(r *Result) { r.Trace.ReceiveShare = 0.95 })},
+		{"loader transfer", elasticJob().withWorkersBusy(0.4).with(func(r *Result) { r.Trace.ReceiveShare = 0.95 })},
+		{"loader transform", elasticJob().withWorkersBusy(0.9).with(func(r *Result) { r.Trace.ReceiveShare = 0.95 })},
 		{"transfer transfer", tracedJob(1000, 1000).withTried("pin_memory", 1.3)},
 		{"gpu ", tracedJob(2009, 2052).withTried("pin_memory", 1.01)},
 		{"unclear ", elasticJob().with(func(r *Result) {
@@ -132,6 +142,36 @@ func TestWaitsAreToBlameOnlyAsFarAsTheyLeaveCPUsIdle(t *testing.T) {
 	decoding.Loader.Steps[1].Kind = "decode"
 	if v := Judge(decoding); v.Cause != "decode" {
 		t.Errorf("with a lock's waits hidden by decoding: %+v", v)
+	}
+}
+
+func TestSlowHandoversAreNotBlamedOnTheWorkersSteps(t *testing.T) {
+	// It loses a quarter of its time, and the workers mostly read.
+	job := func(busy float64, ranks ...JobRank) *Result {
+		r := tracedJob(150, 200, Step{Kind: "read", Share: 0.7, WaitMillis: 1}, Step{Name: "Warp", Kind: "transform", Share: 0.3})
+		r.Trace.Ranks = ranks
+		return r.withWorkersBusy(busy)
+	}
+	slow, quick := JobRank{WaitShare: 0.25, HandoverShare: 0.22}, JobRank{WaitShare: 0.25, HandoverShare: 0.05}
+	const handovers, steps = "transfer: collate untested", "storage: drop_transform derived, pack untested"
+	for name, c := range map[string]struct {
+		want string
+		job  *Result
+	}{
+		"idle workers":               {handovers, job(0.2, slow)},
+		"a loader that is far ahead": {handovers, job(0.2, slow).with(func(r *Result) { r.Loader.Rate = trialsAround(750, 0.01, 6) })},
+		"a watched job":              {handovers, job(0.2, slow).with(func(r *Result) { r.Trace.Observed = true })},
+		"the rank that waits most":   {handovers, job(0.2, JobRank{}, slow)},
+		"another rank":               {steps, job(0.7, JobRank{WaitShare: 0.2, HandoverShare: 0.2}, quick)},
+		"busy workers":               {steps, job(0.9, slow)},
+		"quick hand-overs":           {steps, job(0.7, quick)},
+		"a small part of the loss":   {steps, job(0.7, JobRank{WaitShare: 0.06, HandoverShare: 0.05})},
+		"no workers":                 {steps, job(0.7, slow).with(func(r *Result) { r.Trace.DataLoader.Workers = 0 })},
+	} {
+		v := Judge(c.job)
+		if got := v.Cause + ": " + strings.Join(basesOfFixes(v), ", "); got != c.want {
+			t.Errorf("%s: %q, want %q", name, got, c.want)
+		}
 	}
 }
 

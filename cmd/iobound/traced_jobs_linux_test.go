@@ -83,7 +83,7 @@ func traceJob(t *testing.T, line string, launcher ...string) *result.Result {
 			t.Errorf("warning: %s", warning)
 		}
 	}
-	t.Logf("%s\nsteps %+v\nverdict %+v", line, r.Loader.Steps, r.Verdict)
+	t.Logf("%s\nsteps %+v\nranks %+v\nverdict %+v", line, r.Loader.Steps, r.Trace.Ranks, r.Verdict)
 	return r
 }
 
@@ -220,8 +220,21 @@ func TestJobWhoseWorkersShareALockIsToldSo(t *testing.T) {
 
 func TestJobThatIsFedGetsNoFix(t *testing.T) {
 	withJobs(t)
-	if v := traceJob(t, forRigs+"python rig.py --read 1 --step 40").Verdict; v.Bound != "gpu" || v.Cause != "" || v.Fixes != nil {
+	if v := traceJob(t, forRigs+"python rig.py --read 1 --step 200").Verdict; v.Bound != "gpu" || v.Cause != "" || v.Fixes != nil {
 		t.Errorf("%+v", v)
+	}
+}
+
+func TestJobWithSlowHandoversIsNotBlamedOnStorage(t *testing.T) {
+	for name, flags := range map[string]string{"measured": forRigs, "watched": "--observe -- "} {
+		t.Run(name, func(t *testing.T) {
+			withJobs(t)
+			// Reading is nearly all that the workers do, and would allow 2,000 img/s. The job gets 100.
+			r := traceJob(t, flags+"python rig.py --read 1 --handover 40 --step 40 --samples 800 --epochs 1")
+			if share := r.Trace.Ranks[0].HandoverShare; r.Verdict.Cause != "transfer" || !slices.Contains(fixNames(r), "collate") || math.Abs(share-0.5) > 0.1 {
+				t.Errorf("cause %s, fixes %v, and hand-overs take %.2f of the time", r.Verdict.Cause, fixNames(r), share)
+			}
+		})
 	}
 }
 

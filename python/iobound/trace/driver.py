@@ -11,7 +11,7 @@ import os
 import time
 from typing import Any, Callable
 
-from . import batches, events, feeder, process
+from . import batches, events, feeder, handover, process
 from .connection import Connection
 from .copies import Copies
 from .events import Message
@@ -87,7 +87,7 @@ class Driver:
 
     def fetch_main(self) -> Any:
         self.count_fetch()
-        asked = time.perf_counter()
+        wait = handover.Wait()
         batch = self.next_batch()
         images = self.track.count_samples(batch)
         interrupted, self.interrupted = self.interrupted, False
@@ -95,7 +95,7 @@ class Driver:
             self.keep(batch, images)
         if self.window is None:
             self.serve(self.greeting())
-        elif self.window.deliver(asked, images, self.step(), interrupted):
+        elif self.window.deliver(wait, images, self.step(), interrupted):
             self.serve({**self.window.summary(), "error": self.error})
         return batch
 

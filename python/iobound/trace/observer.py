@@ -6,7 +6,7 @@ import os
 import time
 from typing import Any, Callable
 
-from . import batches, events, process
+from . import batches, events, handover, process
 from .listener import Listener
 from .loaders import Track
 from .patches import Patches
@@ -47,7 +47,7 @@ class Tally:
 
     def clear(self) -> None:
         self.images = self.batches = 0
-        self.work = self.wait = 0.0
+        self.work = self.wait = self.handover = 0.0
         self.span_began = time.monotonic()
 
     def end_step(self, now: float, interrupted: bool) -> None:
@@ -79,7 +79,8 @@ class Tally:
             self.described = True
             hello = {**process.describe(), **self.track.describe(), **self.sample}
             events.write("hello", label=self.label, process=str(os.getpid()), began=self.track.began, hello=hello)
-        span = {"images": self.images, "batches": self.batches, "work_seconds": self.work, "wait_seconds": self.wait}
+        times = {"work_seconds": self.work, "wait_seconds": self.wait, "handover_seconds": self.handover}
+        span = {"images": self.images, "batches": self.batches, **times}
         events.write("span", label=self.label, epoch=self.epoch, trained=self.track.trained > 0, began=self.span_began, **span)
         self.clear()
 
@@ -115,12 +116,12 @@ class Observer(Listener):
     def begin_pass(self, track: Track, make_iterator: Callable[[], Any]) -> Any:
         patches = Patches()
         self.safely(self.prepare_pass, track, patches)
-        began = time.perf_counter()
+        wait = handover.Wait()
         try:
             return super().begin_pass(track, make_iterator)
         finally:
             patches.undo()
-            self.safely(self.add_wait, track, began)
+            self.safely(self.add_wait, track, wait)
 
     def prepare_pass(self, track: Track, patches: Patches) -> None:
         tally, loader = self.tally_of(track), track.original()
@@ -136,12 +137,12 @@ class Observer(Listener):
             patches.set(loader, "worker_init_fn", FirstWorkerOnly(loader.worker_init_fn, "profile", options))
 
     def fetch(self, track: Track, iterator: Any, next_batch: Callable[[], Any]) -> Any:
-        asked = time.perf_counter()
-        self.safely(self.before_fetch, track, asked)
+        wait = handover.Wait()
+        self.safely(self.before_fetch, track, wait.began)
         try:
             batch = next_batch()
         finally:
-            self.safely(self.add_wait, track, asked)
+            self.safely(self.add_wait, track, wait)
         self.safely(self.after_fetch, track, batch)
         return batch
 
@@ -152,8 +153,11 @@ class Observer(Listener):
         if track in self.set_ups:
             self.set_ups[track].apply(track.loader.dataset)
 
-    def add_wait(self, track: Track, since: float) -> None:
-        self.tally_of(track).wait += time.perf_counter() - since
+    def add_wait(self, track: Track, wait: handover.Wait) -> None:
+        tally = self.tally_of(track)
+        waited, handed_over = wait.end()
+        tally.wait += waited
+        tally.handover += handed_over
         if track in self.set_ups:
             self.set_ups[track].undo()
 

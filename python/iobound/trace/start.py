@@ -16,10 +16,11 @@ def install() -> None:
 
 
 def hook_torch(_torch: Any) -> None:
-    from . import hooks, made
+    from . import handover, hooks, made
 
     events.write_once("torch")
     hooks.install()
+    handover.install()
     if events.MODE != "observe":
         made.install()
 

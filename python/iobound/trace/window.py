@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import Callable
 
-from . import made, process
+from . import handover, made, process
 from .events import Message
 
 MAX_TIMELINE = 200
@@ -25,13 +25,14 @@ class Window:
         # For each batch, the job's work on it, and then its wait for the next. The work is None if a validation fell into it.
         self.works: list[float | None] = []
         self.waits: list[float] = []
+        self.handover_seconds = 0.0
 
     def is_timing(self) -> bool:
         return self.delivered is not None
 
-    def deliver(self, asked: float, images: int, step: int, interrupted: bool) -> bool:
-        """Notes a batch that the job asked for at some time, and reports whether the window is over."""
-        now = time.perf_counter()
+    def deliver(self, wait: handover.Wait, images: int, step: int, interrupted: bool) -> bool:
+        """Notes a batch that the job has waited for, and reports whether the window is over."""
+        waited, handed_over = wait.end()
         if self.delivered is None:
             if step >= self.first_step:
                 process.synchronise()
@@ -44,8 +45,9 @@ class Window:
         if is_over:
             process.synchronise()
         finished = time.perf_counter()
-        self.works.append(None if interrupted else asked - self.delivered + finished - now)
-        self.waits.append(now - asked)
+        self.works.append(None if interrupted else finished - self.delivered - waited)
+        self.waits.append(waited)
+        self.handover_seconds += handed_over
         self.images += self.in_hand
         self.in_hand = images
         self.delivered = finished
@@ -64,5 +66,6 @@ class Window:
             "steps": self.steps,
             "seconds": sum(works) + sum(self.waits) if known else 0,
             "wait_seconds": sum(self.waits),
+            "handover_seconds": self.handover_seconds,
             "timeline": [{"work_seconds": work, "wait_seconds": wait} for work, wait in zip(works[:MAX_TIMELINE], self.waits)],
         }

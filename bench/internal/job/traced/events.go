@@ -40,6 +40,8 @@ type event struct {
 	Epoch   int
 	Trained bool
 	result.JobStep
+	// HandoverSeconds is the part of the wait in which finished batches were received.
+	HandoverSeconds float64 `json:"handover_seconds"`
 }
 
 type timedStep struct {

@@ -115,6 +115,7 @@ func sumOf(spans events) (sum event) {
 		sum.Images += e.Images
 		sum.WorkSeconds += e.WorkSeconds
 		sum.WaitSeconds += e.WaitSeconds
+		sum.HandoverSeconds += min(max(e.HandoverSeconds, 0), e.WaitSeconds)
 	}
 	return sum
 }
@@ -139,6 +140,7 @@ func recordWatched(out *result.Result, all []watchedRank, hellos []hello) {
 	for rank, one := range all {
 		sum := sumOf(afterWarmUp(one.Spans))
 		t.Ranks[rank].WaitShare = sum.WaitSeconds / sum.seconds()
+		t.Ranks[rank].HandoverShare = sum.HandoverSeconds / sum.seconds()
 		if t.Ranks[rank].WaitShare > t.Ranks[waitsMost].WaitShare {
 			waitsMost = rank
 		}

@@ -51,6 +51,7 @@ type reply struct {
 	Images, Batches, Steps int
 	Seconds                float64
 	WaitSeconds            float64 `json:"wait_seconds"`
+	HandoverSeconds        float64 `json:"handover_seconds"`
 	CPUSeconds             float64 `json:"cpu_seconds"`
 	Timeline               []result.JobStep
 	// MadeBatches is how many the workers made meanwhile, or zero if that is not known.

@@ -29,14 +29,15 @@ const (
 // live times the job on one source's batches.
 type live struct {
 	*trial.Part
-	// waits and seconds are each rank's sums.
-	waits, seconds []float64
-	timeline       []result.JobStep
-	otherLoaders   int
+	// waits, handovers and seconds are each rank's sums.
+	waits, handovers, seconds []float64
+	timeline                  []result.JobStep
+	otherLoaders              int
 }
 
 func newLive(t *training, s *source, length time.Duration) *live {
-	l := &live{waits: make([]float64, len(t.hellos)), seconds: make([]float64, len(t.hellos))}
+	ranks := len(t.hellos)
+	l := &live{waits: make([]float64, ranks), handovers: make([]float64, ranks), seconds: make([]float64, ranks)}
 	l.Part = &trial.Part{Length: length, Patient: true, Meter: trial.Once(func(ctx context.Context) (result.Trial, error) {
 		taken, all, err := t.live(ctx, s, length)
 		if err == nil {
@@ -50,6 +51,7 @@ func newLive(t *training, s *source, length time.Duration) *live {
 func (l *live) add(all replies) {
 	for rank, r := range all {
 		l.waits[rank] += r.WaitSeconds
+		l.handovers[rank] += r.HandoverSeconds
 		l.seconds[rank] += r.Seconds
 	}
 	// The other ranks do their waiting inside a collective.
@@ -131,6 +133,7 @@ func (s *Session) recordJob(replay *trial.Part) {
 	t, waitShare := s.out.Trace, 0.0
 	for rank := range t.Ranks {
 		t.Ranks[rank].WaitShare = s.live.waits[rank] / s.live.seconds[rank]
+		t.Ranks[rank].HandoverShare = s.live.handovers[rank] / s.live.seconds[rank]
 		waitShare = max(waitShare, t.Ranks[rank].WaitShare)
 	}
 	t.Timeline = slices.Clone(s.live.timeline)

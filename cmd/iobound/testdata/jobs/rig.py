@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import torch
 import torch.distributed as dist
-from torch.utils.data import DataLoader, Dataset, IterableDataset, default_collate
+from torch.utils.data import DataLoader, Dataset, IterableDataset, default_collate, get_worker_info
 
 STALL_CHANCE = 0.02
 
@@ -74,21 +74,25 @@ class Collate:
 
     def __call__(self, samples):
         spin(self.a.collate * len(samples))
-        images, labels = default_collate(samples)
-        return images, labels, [Parcel(self.a.receive)]
+        batch = default_collate(samples)
+        return Parcel(batch, self.a) if get_worker_info() else batch
 
 
 class Parcel:
-    """Costs the process that unpickles it some time."""
+    """Costs the process that unpickles it what the flags say. Through shared memory, a batch would cost 1 to 15 ms, by the host's load."""
 
-    def __init__(self, millis):
-        self.millis = millis
-
-    def __deepcopy__(self, _):
-        return self
+    def __init__(self, batch, a):
+        self.arrays = [tensor.numpy() for tensor in batch]
+        self.a = a
 
     def __reduce__(self):
-        return spin, (self.millis,)
+        return unpack, (self.arrays, self.a.receive, self.a.handover)
+
+
+def unpack(arrays, computing, waiting):
+    spin(computing)
+    time.sleep(waiting / 1000)
+    return [torch.from_numpy(array) for array in arrays]
 
 
 class InitWorker:
@@ -108,7 +112,7 @@ class InitWorker:
 def parse():
     parser = argparse.ArgumentParser(description=__doc__)
     per_sample = ("read", "warp", "sharpen", "collate", "slow-rank-read", "stall", "locked", "in-thread")
-    for name in (*per_sample, "receive", "worker-start", "step", "tuning"):
+    for name in (*per_sample, "receive", "handover", "worker-start", "step", "tuning"):
         parser.add_argument("--" + name, type=float, default=0)
     counts = {"samples": 100_000, "batch": 8, "workers": 2, "epochs": 10_000, "threads": 0, "pool": 1, "validate": 0, "status": 0}
     for name, default in counts.items():
@@ -145,7 +149,7 @@ def main():
         with torch.no_grad():
             for _ in validation:
                 time.sleep(0.01)
-        for number, (images, labels, _) in enumerate(loader):
+        for number, (images, labels) in enumerate(loader):
             assert not a.counts_batches or number < len(loader)
             end = time.perf_counter() + (a.tuning if epoch == 0 and number == 4 else a.step) / 1000
             optimizer.zero_grad()
