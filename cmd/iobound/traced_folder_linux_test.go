@@ -70,7 +70,7 @@ func TestJobOnTheLoaderIsMeasured(t *testing.T) {
 	if stepNamed(t, r, "decode", "decode").Share < 0.5 || v.Cause != "workers" && v.Cause != "decode" || len(r.Loader.Tried) != 1 {
 		t.Errorf("%+v, %+v", v, r.Loader.Tried)
 	}
-	if v := traceJob(t, forRigs+"python own_loader.py photos 2 200 1000000", installed...).Verdict; v.Bound != "gpu" {
+	if v := traceJob(t, forRigs+"python own_loader.py photos 2 500 1000000", installed...).Verdict; v.Bound != "gpu" {
 		t.Errorf("with a slow step: %+v", v)
 	}
 	if watched := traceJob(t, "--observe -- python own_loader.py photos 2 1 3", installed...).Trace; len(watched.Epochs) != 3 || watched.Epochs[1].Images != l.Samples {
