@@ -36,7 +36,7 @@ func (r *Result) cause(loss gain) string {
 	switch {
 	case r.saturatesReceiver(), r.waitsForHandovers(loss):
 		return "transfer"
-	case t.Observed && r.fillsTooFewCPUs():
+	case t.Observed && r.hasTooFewCPUs():
 		return "affinity"
 	case r.queuesAtLock(), costliest != "storage" && r.lacksWorkers(loss, share):
 		return "workers"
@@ -46,11 +46,12 @@ func (r *Result) cause(loss gain) string {
 	return costliest
 }
 
-// fillsTooFewCPUs is true of workers that keep the CPUs they may run on busy, and are enough to use more.
-func (r *Result) fillsTooFewCPUs() bool {
+// hasTooFewCPUs is true of workers that compute enough to use more CPUs than they may run on.
+// How busy they keep those is no guide, since other processes may take much of them.
+func (r *Result) hasTooFewCPUs() bool {
 	t := r.Trace
-	usable := min(t.CPUs, float64(r.Loader.Workers))
-	return t.WorkerCPUs > 0 && usable >= affinityGain*t.WorkerCPUs && r.cpusBusyShare() >= fullyBusy
+	usable := min(t.CPUs, float64(r.Loader.Workers)*(1-r.waitShareOfSteps()))
+	return t.WorkerCPUs > 0 && len(r.Loader.Steps) > 0 && usable >= affinityGain*t.WorkerCPUs
 }
 
 func (r *Result) queuesAtLock() bool {

@@ -99,6 +99,8 @@ func TestTheCauseOfATracedJob(t *testing.T) {
 		{"loader affinity", elasticJob().withTried("affinity", 7)},
 		{"loader transform", elasticJob().with(func(r *Result) { r.Trace.WorkerCPUs = 2 }).withTried("affinity", 1)},
 		{"loader affinity", elasticJob().with(watchedOn(2))},
+		{"loader affinity", elasticJob().withWorkersBusy(0.125).with(watchedOn(2))}, // other processes take half of the two
+		{"loader ", tracedJob(100, 900).with(watchedOn(2))},
 		{"loader transform", elasticJob().with(watchedOn(7))},
 		{"loader transform", elasticJob().with(watchedOn(0))},
 		{"loader storage", tracedJob(100, 900, Step{Kind: "read", Share: 0.95, WaitMillis: 1}, Step{Kind: "decode", Share: 0.05}).with(watchedOn(2))},
